@@ -11,6 +11,7 @@ from typing import Any
 from numpy import ndarray
 
 from ..ir.kinds import kind_of
+from ..targets.methods import SUMMARIES
 from .building import building
 from .variants import Variants
 
@@ -34,17 +35,17 @@ def _dispatching(name: str) -> Call:
     return method
 
 
-def _method(name: str, summary: str) -> cached_property[Call]:
+def _method(name: str) -> cached_property[Call]:
     """Each object has a method of its own, which shows the parameters of the user's function."""
 
     def bound(self: Compiled) -> Call:
         method, own = _dispatching(name), self._signature(name)
-        method.__doc__ = summary
+        method.__doc__ = SUMMARIES[name]
         first = Parameter("_compiled_", Parameter.POSITIONAL_ONLY)
         vars(method)["__signature__"] = own.replace(parameters=[first, *own.parameters.values()])
         return MethodType(method, self)
 
-    bound.__doc__ = summary
+    bound.__doc__ = SUMMARIES[name]
     return cached_property(bound)
 
 
@@ -87,22 +88,18 @@ class Compiled:
         return self._variants.for_call(args, keywords).source_for(args, keywords)
 
     __call__ = _dispatching("forward")
-    forward = _method("forward", "Return the output.")
-    vjp = _method("vjp", "Return the output, and a function from its cotangent to the gradients.")
-    backward = _method("backward", "Take a cotangent and the arguments, and return the gradients.")
-    value_and_grad = _method(
-        "value_and_grad", "Return the output, one real number, and its gradients."
-    )
-    grad = _method("grad", "Return the gradients of the output, which must be one real number.")
-    jvp = _method("jvp", "Take tangents and the arguments, and return the output and its tangent.")
-    hvp = _method("hvp", "Take a direction and the arguments, and return the Hessian times it.")
-    hessp = _method("hessp", "Return the Hessian times the second argument, as `minimize` asks.")
-    jacobian = _method(
-        "jacobian", "Return for each input an array of `output.shape + input.shape`."
-    )
-    hessian = _method("hessian", "Return the second derivatives of the output, one real number.")
-    sparse_jacobian = _method("sparse_jacobian", "Return the Jacobian as a `csr_array`.")
-    sparse_hessian = _method("sparse_hessian", "Return the Hessian as a `csr_array`.")
+    forward = _method("forward")
+    vjp = _method("vjp")
+    backward = _method("backward")
+    value_and_grad = _method("value_and_grad")
+    grad = _method("grad")
+    jvp = _method("jvp")
+    hvp = _method("hvp")
+    hessp = _method("hessp")
+    jacobian = _method("jacobian")
+    hessian = _method("hessian")
+    sparse_jacobian = _method("sparse_jacobian")
+    sparse_hessian = _method("sparse_hessian")
 
 
 def compile(

@@ -86,7 +86,7 @@ class Derivatives:
         for param, known in zip(params, self._intake.given, strict=False):
             types.declare(param, known)
         # A function that takes a derivative itself holds such markers.
-        is_derived |= any(node.op.name == "like" for node in applications(self._graph))
+        is_derived |= any(node.op.known_as == "like" for node in applications(self._graph))
         return simplified(block, params, types, is_derived=is_derived)
 
     def _check(self, builder: Builder, outputs: Sequence[Atom]) -> None:

@@ -95,7 +95,7 @@ def is_blind_to_labels(met: Meetings, starts: Iterable[Atom], alone: bool = Fals
 def column_reads(graph: Block, table: Var) -> dict[Atom, str]:
     """Each column that is read, with its name, if nothing else reads the table."""
     users = [node for node in applications(graph) if table in node.args]
-    keys = (getattr(x.args[1], "value", 0) if x.op.name == "getitem" else 0 for x in users)
+    keys = (getattr(x.args[1], "value", 0) if x.op.known_as == "getitem" else 0 for x in users)
     found: dict[Atom, str] = {
         x.results[0]: key for x, key in zip(users, keys, strict=True) if isinstance(key, str)
     }

@@ -25,7 +25,7 @@ class _Reader(pickle.Unpickler):
         kind, name, detail = pid
         if kind == "rule":
             return from_portable(detail, name) if detail else built_in_rules()[name]
-        return with_results(name, detail) if name in ("unpack", "restore") else PRIMITIVES[name]
+        return with_results(name, detail) if PRIMITIVES[name].unpacks else PRIMITIVES[name]
 
 
 def to_bytes(obj: Any) -> bytes:

@@ -37,7 +37,7 @@ def _if_sparse(node: Apply) -> Sequence[Atom]:
 def _computed_from(node: Apply) -> Sequence[Atom]:
     return (
         node.args
-        if node.op.name == "unpack" or getattr(node.op, "noun", "") == "items"
+        if node.op.known_as == "unpack" or getattr(node.op, "noun", "") == "items"
         else data_of(node)
     )
 
@@ -73,7 +73,7 @@ def roles_of(request: Request, traced: Traced) -> dict[str, Role]:
         if isinstance(step, RuleStep):
             operands.update(step.inputs)
             dense.update(() if takes_sparse(step.rule) else step.inputs)
-        elif step.op.name == "getitem":  # only an array has axes, or slices to compute with
+        elif step.op.known_as == "getitem":  # only an array has axes, or slices to compute with
             index = step.args[1].value if isinstance(step.args[1], Const) else None
             sliced = isinstance(index, slice) or traced.builder.made_by(step.args[1], "slice")
             axes = isinstance(index, tuple) and any(

@@ -32,7 +32,7 @@ class Traced:
 
     def _leading_to(self, value: Atom) -> set[Atom]:
         def sources(node: Apply) -> Sequence[Atom]:
-            is_step = node.op.name == "unpack" and node.results[0] in self.active
+            is_step = node.op.known_as == "unpack" and node.results[0] in self.active
             return node.args if is_step or MOVED in node.args else data_of(node)
 
         return ancestors(self.forward, [value], sources)
@@ -49,7 +49,7 @@ class Traced:
             step
             for step in every_step(self.trace)
             if isinstance(step, OtherStep)
-            and not (getattr(step.op, "transpose", None) or step.op.name == "unpack")
+            and not (getattr(step.op, "transpose", None) or step.op.known_as == "unpack")
             and not isinstance(step.op, Differentiated)
             and not needed.isdisjoint(step.results)
         ]

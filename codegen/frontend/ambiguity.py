@@ -18,10 +18,10 @@ def _only_opens(user: Node | None, value: Atom, joins: set[Node]) -> bool:
         if user.op.noun == IN_PLACE and user.args[0] is not value:
             return True
         return user in joins or user.op.noun in ("items", "len_value")
-    if user.op.name == "getitem":
+    if user.op.known_as == "getitem":
         index = user.args[1]
         return index is not value and isinstance(index, Const) and type(index.value) is int
-    return user.op.name in ("item_of", "unpack", "chain", "chain_lists")
+    return user.op.known_as in ("item_of", "unpack", "chain", "chain_lists")
 
 
 def _joins(graph: Block) -> set[Node]:

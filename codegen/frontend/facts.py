@@ -151,7 +151,7 @@ class Facts:
 
 
 def _computed(op: Operation, given: Sequence[Any], action: Any = "error") -> Any:
-    if op.name == "setitem":
+    if op.known_as == "setitem":
         changed = given[0].copy()
         changed[given[1]] = given[2]
         return changed

@@ -35,12 +35,12 @@ def _hidden_bounds(context: Context, value: Value) -> list[Var]:
         if bounds := context.builder.made_by(atom, "slice"):
             found += variables(context.builder.items(bounds[0]) or ())
         elif isinstance(node, Apply) and getattr(node.op, "kind", None) is Kind.CONTAINER:
-            is_indexed = node.op.name in ("getitem", "item_of", "setitem")
+            is_indexed = node.op.known_as in ("getitem", "item_of", "setitem")
             waiting += node.args[::2] if is_indexed else node.args
         elif isinstance(node, If | Loop):
             inside = {x for inner in walk([node]) for x in inner.results}
             inside |= {x for inner in walk([node]) for y in regions(inner) for x in y.params}
-            slices = (x for x in walk([node]) if isinstance(x, Apply) and x.op.name == "slice")
+            slices = (x for x in walk([node]) if isinstance(x, Apply) and x.op.known_as == "slice")
             free = [x for x in reads([node]) if x not in inside]
             found += free * any(slices)
             waiting += free

@@ -66,7 +66,7 @@ def reading_entries(node: Apply) -> Sequence[Atom]:
 
 def _typed_by(node: Apply) -> Sequence[Atom]:
     """The arguments whose dtypes make the result's: no mask's, and no index's."""
-    op, rule = node.op, built_in_rules().get(node.op.name)
+    op, rule = node.op, built_in_rules().get(node.op.known_as)
     if isinstance(op, Primitive) and op.kind in (Kind.STATIC, Kind.PREDICATE):
         return ()
     others = rule.params.keys() - set(rule.fixed_arrays) if rule else set()

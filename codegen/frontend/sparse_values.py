@@ -71,11 +71,11 @@ def _of_items(context: Context, atom: Atom, depth: int) -> Flavour | None:
 
 def _of_node(context: Context, node: Apply, depth: int) -> Flavour | None:
     op, parts = node.op, (_of_atom(context, x, depth) for x in node.args)
-    if op.name in ("getitem", "item_of"):
+    if op.known_as in ("getitem", "item_of"):
         is_entry = _is_one_entry(context, node.args[1])
         return _of_items(context, node.args[0], depth) or (None if is_entry else next(parts))
     if not isinstance(op, External):
-        return next(parts) if op.name == "setitem" else None
+        return next(parts) if op.known_as == "setitem" else None
     if maker := _MAKER.match(op.template):
         return flavour_of_name(maker[1], parts)
     if op.template in ("_0 + _1", "_0 - _1", "_0 @ _1"):

@@ -75,6 +75,11 @@ class Operation:
         return self.name
 
     @property
+    def known_as(self) -> str:
+        """The name by which a pass may recognise it. A user's rule has none."""
+        return self.name
+
+    @property
     def has_effect(self) -> bool:
         """Whether it must run, once and in its turn, even if nothing reads its result."""
         return False

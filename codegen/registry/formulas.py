@@ -55,7 +55,7 @@ def _between_matrices(block: Block, names: Names) -> Block:
     """The graph with each `@` as the rule whose gradient has no cases for vectors."""
 
     def rewrite(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
-        op = names.builtin("matrix_product") if node.op.name == "matmul" else node.op
+        op = names.builtin("matrix_product") if node.op.known_as == "matmul" else node.op
         return builder.emit(op, args, node.position)
 
     builder, params = Builder(), [param.twin() for param in block.params]

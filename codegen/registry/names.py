@@ -60,7 +60,12 @@ class RuleNames:
             name = name.partition(".")[2]
         if name in _CONSTANTS:
             return Const(_CONSTANTS[name])
-        if name in _INTERNAL:
+        is_users = name == dotted and self.own.get(name) not in (
+            None,
+            self.rule,
+            self.built_in.get(name),
+        )
+        if name in _INTERNAL and not is_users:
             raise LookupError(f"unknown name '{name}'")
         return self._rule(name) if name == dotted else self.builtin(name)
 

@@ -108,10 +108,10 @@ def _uses(rule: Rule, name: str) -> tuple[list[str], list[Any], bool]:
             pairs = zip(node.op.signature.parameters, node.args, strict=False)
             roles += [role for role, arg in pairs if arg is var]
             constants = [arg.value for arg in node.args if isinstance(arg, Const)]
-            if node.op.name in ("equal", "not_equal") and constants:
+            if node.op.known_as in ("equal", "not_equal") and constants:
                 compared += constants
                 other_uses -= 1
-            elif node.op.name == "contains" and constants and isinstance(constants[0], tuple):
+            elif node.op.known_as == "contains" and constants and isinstance(constants[0], tuple):
                 compared += constants[0]
                 other_uses -= 1
     return roles, compared, not other_uses

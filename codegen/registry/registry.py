@@ -125,6 +125,7 @@ def _link(
     for declaration in declarations:
         with faults.noted(declaration.name):
             rule = declare(declaration)
+            rule.is_shipped = built_in is None
             # Names that differ in case alone would be one file on macOS and Windows.
             first = by_file_name.setdefault(rule.name.casefold(), rule)
             if first is not rule:

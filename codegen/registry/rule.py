@@ -108,6 +108,11 @@ class Rule(Operation):
     declaration: Declaration
     formulas: Formulas = field(init=False)
     params: dict[str, Param] = field(init=False)
+    is_shipped: bool = False
+
+    @property
+    def known_as(self) -> str:
+        return self.name if self.is_shipped else ""
 
     @property
     def body(self) -> Block:

@@ -254,7 +254,7 @@ class Expressions:
         try:
             bound = op.signature.bind(*args, **{k.arg or "": k.value for k in keywords})
         except TypeError as error:
-            primitive = PRIMITIVES.get(op.name)
+            primitive = PRIMITIVES.get(op.known_as)
             if primitive and len(primitive.signature.parameters) > len(op.signature.parameters):
                 return self._bind(node, primitive, args, keywords)  # it takes more than its rule
             raise self.error(node, f"{op.name}{op.signature}: {error}") from None
@@ -266,7 +266,7 @@ class Expressions:
                 values.append(self.value(bound.arguments[name]))
                 if name == "axis" and isinstance(getattr(values[-1], "value", None), float):
                     hint = f"; to compare with a number, use {op.name}imum" * (
-                        op.name in ("max", "min")
+                        op.known_as in ("max", "min")
                     )
                     raise self.error(bound.arguments[name], f"an axis must be an integer{hint}")
             else:

@@ -92,7 +92,7 @@ class Meter:
         self.count(count / _ITEMS_PER_OPERATION)
 
     def _check_operation(self, builder: Builder, node: Apply, result: Var) -> None:
-        name, args = node.op.name, node.args
+        name, args = node.op.known_as, node.args
         self.count(len(args) / _ITEMS_PER_OPERATION)
         _refuse_above_count(len(args), "the length of this")
         if name == "range":

@@ -23,7 +23,7 @@ from ..ir.graph import (
     variables,
     walk,
 )
-from ..ir.primitives import PRIMITIVES, Kind, Switch
+from ..ir.primitives import PRIMITIVES, Kind, Primitive, Switch
 from ..registry.rule import Rule
 from .activity import data_of
 from .definitions import definition, ingredients, is_bookkeeping, is_check, opened, works_entrywise
@@ -34,7 +34,6 @@ from .switches import Place, Print, Switches, is_even, switch_of
 # These keep the work linear: how many steps a run has, how far its inputs are traced to a common
 # source, and how many of the steps on one path may mix entries.
 _LONGEST_RUN, _LONGEST_ORIGIN, _MOST_MIXING = 64, 16, 3
-_SUMMING = ("add", "subtract", "where")
 
 
 @dataclass(frozen=True)
@@ -97,6 +96,10 @@ def gives_numbers(node: Node) -> bool:
     return works_entrywise(node) or any(map(gives_numbers, last))
 
 
+def _is_linear_step(op: Operation) -> bool:
+    return isinstance(op, Primitive) and (op.linear or op.adds or op.name == "where")
+
+
 def _is_linear(node: Node) -> bool:
     """Whether it is at most one switch, sum or product, of different values."""
     if not isinstance(node, Apply) or not works_entrywise(node):
@@ -104,8 +107,7 @@ def _is_linear(node: Node) -> bool:
     steps = [x for x in applications(opened(node)) if data_of(x)]
     steps = [x for x in steps if not getattr(x.op, "keeps_entries", False)]
     return len(steps) < 2 and all(
-        (switch_of(x.op) or getattr(x.op, "linear", False) or x.op.name in _SUMMING)
-        and len(set(x.args)) == len(x.args)
+        (switch_of(x.op) or _is_linear_step(x.op)) and len(set(x.args)) == len(x.args)
         for x in steps
     )
 

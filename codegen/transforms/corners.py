@@ -51,7 +51,7 @@ class Corner:
 
     def _is_masked(self, node: Node | None) -> bool:
         """Whether it reads or assigns by a mask that comes from the switch."""
-        is_part = isinstance(node, Apply) and (is_indexing(node) or node.op.name == "setitem")
+        is_part = isinstance(node, Apply) and (is_indexing(node) or node.op.known_as == "setitem")
         return bool(node and is_part and operands(node)[1] in self._reached)
 
     def _follows(self, node: Node | None) -> bool:

@@ -26,8 +26,7 @@ class Call:
 
     @property
     def name(self) -> str:
-        own = isinstance(self.op, Rule) and built_in_rules().get(self.op.name) is not self.op
-        return "<own>" if own else self.op.name if self.op else ""
+        return self.op.known_as or "<own>" if self.op else ""
 
 
 def use(builder: Builder, name: str, *args: Atom) -> Atom:
@@ -36,7 +35,7 @@ def use(builder: Builder, name: str, *args: Atom) -> Atom:
 
 
 def _without_conversions(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
-    return args[:1] if node.op.name in ("asarray", "in_place") else keep(builder, node, args)
+    return args[:1] if node.op.known_as in ("asarray", "in_place") else keep(builder, node, args)
 
 
 def call_of(node: Apply) -> Call:
@@ -107,7 +106,7 @@ def _method(call: Call) -> str | None:
     builder = Builder()
     builder.copy(call.op.formulas.forward, call.args)
     steps = applications(builder.block((), ()))
-    several = bool(call.op.outputs) and all(x.op.name != "svdvals" for x in steps)
+    several = bool(call.op.outputs) and all(x.op.known_as != "svdvals" for x in steps)
     return call.name if several else "svdvals" if "svd" in call.name else "eigvalsh"
 
 
@@ -132,7 +131,7 @@ def _may_be_one(op: Operation) -> bool:
     """A quick test, so that other functions pay next to nothing."""
     if isinstance(op, External) and op.meaning:
         return any(_may_be_one(node.op) for node in applications(op.meaning))
-    return op.name in (*_VALUES, "eigvals")
+    return op.known_as in (*_VALUES, "eigvals")
 
 
 def _parts(node: Node, call: Call, method: str, later: Block) -> dict[Var, int]:

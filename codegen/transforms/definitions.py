@@ -16,9 +16,6 @@ from ..ir.python_types import operator_of, operators, parsed
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
 
-_LENGTHS = frozenset({"sqrt", "hypot", "euclidean_norm", "abs"})
-_ENTRY_BY_ENTRY = (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART)
-
 
 def _comparison(op: External) -> Block | None:
     """A comparison passes no gradient, so the reader gave it no meaning."""
@@ -75,7 +72,7 @@ def is_elementwise(op: Operation) -> bool:
         return op.elementwise or (op.discrete and op.noun in ("astype", "int"))
     if not isinstance(op, Primitive) or op.kind is Kind.STATIC:
         return op.name == "not"
-    return op.kind in _ENTRY_BY_ENTRY or op.keeps_entries
+    return op.by_entry or op.keeps_entries
 
 
 def works_entrywise(node: Node | None) -> bool:
@@ -88,7 +85,7 @@ def may_switch(op: Operation) -> bool:
 
 
 def lengths_in(op: Operation) -> frozenset[str]:
-    return _LENGTHS.intersection(x.name for x in ingredients(op))
+    return frozenset(x.name for x in ingredients(op) if x.is_length)
 
 
 def may_be_length(op: Operation) -> bool:

@@ -71,7 +71,7 @@ def _at_shared_extreme(step: Apply, builder: Builder) -> Sequence[Atom]:
 
     def note(inner: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
         (out,) = keep(inner, node, args)
-        if inner is builder and node.op.name in ("max", "min"):
+        if inner is builder and node.op.known_as in ("max", "min"):
             shape = inner.primitive("shape", args[0])
             shape = inner.primitive("reduced_shape", shape, args[1], Const(True))
             found.extend(inner.emit(_SHARED, [args[0], inner.primitive("reshape", out, shape)]))
@@ -135,7 +135,7 @@ class _Suspects:
     def rankings(self) -> Iterator[tuple[Node, _Watch]]:
         """Two ways to rank one array may settle its ties differently."""
         ways: dict[Print, list[Apply]] = defaultdict(list)
-        indices = (x.args[1] for x in self._steps if is_indexing(x) or "take" in x.op.name)
+        indices = (x.args[1] for x in self._steps if is_indexing(x) or "take" in x.op.known_as)
         placing = ancestors(self._graph, indices, lambda x: x.args)
         for step in (x for x in self._steps if not works_entrywise(x) and x.args):
             parts = {x.name for x in ingredients(step.op) if not moves_entries(x)}

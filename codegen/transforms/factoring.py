@@ -149,7 +149,7 @@ class Factoring:
         builder, name, place = step.builder, step.op.name, step.batched[0]
         if name == "negative":
             return self._to_scale(step, node, 0).times(builder, Factor(number=-1))
-        if name in ("add", "subtract", "accumulate") and len(step.batched) == 2:
+        if (step.op.adds or name == "accumulate") and len(step.batched) == 2:
             first, second = (self._sum_at(step, node, i) for i in step.batched)
             terms = (*first.terms, *second.terms)
             is_shared = len({(x.base, x.table) for x in terms}) < len(terms)
@@ -159,7 +159,7 @@ class Factoring:
             return first.plus(builder, second.times(builder, sign))
         if name == "where" and place:
             return self._chosen(step, node)
-        if len(step.batched) > 1 or name not in ("multiply", "times", "divide"):
+        if len(step.batched) > 1 or not (step.op.multiplies or name == "divide"):
             return None
         found = self._to_scale(step, node, place)
         other = _factor(step, 1 - place, found)

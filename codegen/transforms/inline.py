@@ -43,7 +43,7 @@ def inline(
 
     A `marked` graph keeps each `like` for the simplifier, as a whole function does.
     """
-    has_tuples = any(node.op.name == "named_outputs" for node in applications(block))
+    has_tuples = any(node.op.known_as == "named_outputs" for node in applications(block))
 
     def expand(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
         op = node.op

@@ -31,7 +31,7 @@ def keep_values(block: Block, observer: Observer | None = None) -> Block:
 
 def _with_record_last(nodes: Sequence[Node]) -> list[Node]:
     """A trip's record, and its appending, must follow all that it may have to hold."""
-    records = {x.results[0] for x in nodes if isinstance(x, Apply) and x.op.name == "record"}
+    records = {x.results[0] for x in nodes if isinstance(x, Apply) and x.op.known_as == "record"}
     return sorted(nodes, key=lambda x: not records.isdisjoint((*x.results, *operands(x))))
 
 
@@ -78,9 +78,9 @@ class _Keeper:
                 own += more
             elif isinstance(node, Loop):
                 node = self._loop(node)
-            elif node.op.name == "record" and not node.args:
+            elif node.op.known_as == "record" and not node.args:
                 node = replace(node, args=tuple(escaping()))
-            elif node.op.name == "reversed" and node.args[0] in self._recorded:
+            elif node.op.known_as == "reversed" and node.args[0] in self._recorded:
                 self._recorded[node.results[0]] = self._recorded[node.args[0]]
             nodes.append(rewired(node, self._current) if isinstance(node, Apply) else node)
         results = substituted(block.results, self._current)

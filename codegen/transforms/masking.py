@@ -6,7 +6,7 @@ from ..ir.builder import Builder, keep
 from ..ir.flows import descendants
 from ..ir.graph import Apply, Atom, Block, Const, Var, applications
 from ..ir.liveness import prune
-from ..ir.primitives import Discard, Kind, Primitive
+from ..ir.primitives import Discard, Kind, Primitive, primitive_of
 from .activity import data_of
 from .inline import inline
 
@@ -39,7 +39,7 @@ def absorbing_zeros(graph: Block, count: int, matrices: bool = False) -> Block:
 
     def rewrite(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
         name, carries = node.op.name, [arg in linear for arg in node.args]
-        if name in ("multiply", "times") and sum(carries) == 1:
+        if primitive_of(node).multiplies and sum(carries) == 1:
             moved, slope = args if carries[0] else args[::-1]
             if is_mask(node.args[carries[0]]):  # its zeros stand for entries that are left out
                 return [builder.primitive("times", slope, moved)]

@@ -106,7 +106,7 @@ def _taken_out(builder: Builder, g: Atom, index: Atom) -> Sequence[Atom]:
 
 
 def _sources(node: Apply) -> Sequence[Atom]:
-    return node.args if node.op.name == "unpack" else data_of(node)
+    return node.args if node.op.known_as == "unpack" else data_of(node)
 
 
 def _in_plain_steps(graph: Block, forward: set[Atom]) -> Block:
@@ -115,10 +115,12 @@ def _in_plain_steps(graph: Block, forward: set[Atom]) -> Block:
     # An index or a mask stays without a gradient, though it shares a record with what has one.
     graph = keep_values(graph, lambda twin, kept: fixed.update([twin] * (kept not in moving)))
     backward = (x for x in applications(graph) if x.results and x.results[0] not in forward)
-    tapes: dict[Atom, Atom] = {x.results[0]: x.args[0] for x in backward if x.op.name == "reversed"}
+    tapes: dict[Atom, Atom] = {
+        x.results[0]: x.args[0] for x in backward if x.op.known_as == "reversed"
+    }
 
     def rewrite(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
-        emit, name = builder.primitive, node.op.name
+        emit, name = builder.primitive, node.op.known_as
         if name == "record":
             return [emit("pack", *args)]
         if name == "restore" or (name == "unpack" and node.results[0] not in forward):

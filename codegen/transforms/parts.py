@@ -23,7 +23,7 @@ def _view_call(builder: Builder, step: RuleStep) -> Apply | None:
     node = builder.producers.get(step.values[0]) if isinstance(step.values[0], Var) else None
     if not isinstance(node, Apply) or step.inputs != node.args[:1]:
         return None
-    op = PRIMITIVES.get(node.op.name) if isinstance(node.op, Rule) else node.op
+    op = PRIMITIVES.get(node.op.known_as) if isinstance(node.op, Rule) else node.op
     is_view = isinstance(op, Primitive) and op.rearranges and len(op.places) == len(node.args)
     return replace(node, op=op) if op and is_view else None
 
@@ -68,7 +68,7 @@ def with_paths(graph: Block) -> Block:
             return None
         total, part = map(source, fitted.args)
         is_sum = total and getattr(total.op, "template", "") == "_0 + _1"
-        is_part = part and part.op.name == "getitem" and part.args == (whole, index)
+        is_part = part and part.op.known_as == "getitem" and part.args == (whole, index)
         is_alone = counts[fitted.results[0]] == counts[value] == 1
         return (
             total.args[1]
@@ -77,7 +77,7 @@ def with_paths(graph: Block) -> Block:
         )
 
     def fused(node: Node) -> list[Node]:
-        if not isinstance(node, Apply) or node.op.name != "setitem":
+        if not isinstance(node, Apply) or node.op.known_as != "setitem":
             return [with_regions(node, rebuilt)]
         whole, index, value = node.args
         if more := added(node):
@@ -90,9 +90,9 @@ def with_paths(graph: Block) -> Block:
                 replace(node, op=PRIMITIVES["add_at"], args=(whole, index, more)),
             ]
         steps, current = [index], whole
-        while (inner := source(value)) and inner.op.name == "setitem":
+        while (inner := source(value)) and inner.op.known_as == "setitem":
             read = source(inner.args[0])
-            is_item = read and read.op.name == "getitem" and read.args == (current, steps[-1])
+            is_item = read and read.op.known_as == "getitem" and read.args == (current, steps[-1])
             if not is_item or counts[inner.results[0]] > 1:
                 break
             current, value = inner.args[0], inner.args[2]

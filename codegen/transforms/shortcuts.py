@@ -80,8 +80,8 @@ def _divisors(node: Apply) -> Iterator[Atom]:
         is_positive = (
             isinstance(last, Const) and type(last.value) in (int, float) and last.value > 0
         )
-        if getattr(op, "divides", False) or (op.name == "power" and not is_positive):
-            divisor = step.args[0 if op.name == "power" else -1]
+        if getattr(op, "divides", False) or (op.known_as == "power" and not is_positive):
+            divisor = step.args[0 if op.known_as == "power" else -1]
             pairs = zip(body.params, node.args, strict=True)
             yield from (y for x, y in pairs if divisor in descendants(body, [x], data_of))
 
@@ -136,7 +136,7 @@ class Shortcuts:
     ) -> None:
         self._active, self._twice, self._layout = active, twice, Layout(graph)
         self._absent = descendants(graph, [UNASSIGNED, Const(None)], lambda _: ())
-        self._stored_in = origins(graph, lambda x: x.args[: x.op.name == "setitem"])
+        self._stored_in = origins(graph, lambda x: x.args[: x.op.known_as == "setitem"])
         self._tests = {(op.name, *x) for node in walk(graph.nodes) for op, *x in _comparisons(node)}
         self.found: dict[Var, Shortcut] = {}
         ties: dict[Atom, list[_Tie]] = {}  # that each flag follows from
@@ -162,7 +162,7 @@ class Shortcuts:
         if isinstance(node, If):
             place = [*node.results].index(value)  # type: ignore[arg-type]
             return any(self._is_number(x.results[place]) for x in regions(node))
-        if isinstance(node, Apply) and node.op.name == "setitem":
+        if isinstance(node, Apply) and node.op.known_as == "setitem":
             makers = (self._layout.producers.get(x) for x in self._stored_in(value))
             return any(
                 getattr(x.op, "gives_array", False) or gives_numbers(x)
@@ -183,7 +183,7 @@ class Shortcuts:
     def _ties_of(self, node: Node) -> Iterator[_Tie]:
         """Those that it singles out: by equality, by the truth of a number, or as a length's 0."""
         pairs: list[Sequence[Atom]] = []
-        if isinstance(node, If) or (isinstance(node, Apply) and node.op.name == "not"):
+        if isinstance(node, If) or (isinstance(node, Apply) and node.op.known_as == "not"):
             pairs = [(x, Const(0)) for x in operands(node) if x in self._active]
             pairs = [x for x in pairs if self._is_number(x[0])]
         for op, *pair in _comparisons(node):

@@ -53,7 +53,7 @@ def is_even(op: Operation) -> bool:
     if any(x.switches and Switch.EVENLY not in x.switches for x in ingredients(op)):
         return False
     if isinstance(op, Rule) and op.formulas.backward:
-        return op.name in PRIMITIVES or not may_switch(op)  # any other has its own convention
+        return op.known_as in PRIMITIVES or not may_switch(op)  # any other has its own convention
     body = op.formulas.forward if isinstance(op, Rule) else definition(op)
     return not body or all(is_even(node.op) for node in applications(body))
 

@@ -111,9 +111,9 @@ def _is_affine(rule: Rule) -> bool:
         op, moves = node.op, [arg in moving for arg in node.args]
         assert isinstance(op, Primitive)
         if op.kind is Kind.ELEMENTWISE and sum(moves) > 1:
-            return op.name in ("add", "subtract")
-        if op.name in ("add", "subtract", "divide"):
-            return moves[0] or op.name != "divide"
+            return op.adds
+        if op.adds or op.name == "divide":
+            return moves[0] or op.adds
         use = treatment(op, node.args, moving)
         is_direct = isinstance(use, Use) and is_multilinear(use.rule)
         return is_direct or bool(op.transpose)

@@ -154,7 +154,7 @@ def _leaving_tangents_unchecked(rule: Rule) -> Rule:
     assert backward
 
     def rewrite(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
-        is_early = node.op.name == "tie_check" and builder.made_by(args[0], "getitem")
+        is_early = node.op.known_as == "tie_check" and builder.made_by(args[0], "getitem")
         return args[:1] if is_early else keep(builder, node, args)
 
     unchecked = rewritten(backward, rewrite, {})

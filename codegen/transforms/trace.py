@@ -115,7 +115,7 @@ class Tracer:
         self, builder: Builder, node: Apply, args: tuple[Atom, ...], steps: list[Step]
     ) -> Sequence[Atom]:
         op, position = node.op, builder.visit(node.position)
-        if op.name == "item_of" and self._is_unpacked(builder, args, position, steps):
+        if op.known_as == "item_of" and self._is_unpacked(builder, args, position, steps):
             return args[2:]
         if isinstance(op, Carrier):
             out = apart(builder, args[0], *(x for source in args[1:] for x in (MOVED, source)))
@@ -150,7 +150,7 @@ class Tracer:
         node = builder.producers.get(item) if isinstance(item, Var) else None
         if whole not in self.active or not isinstance(node, Apply):
             return False
-        if node.op.name != "unpack" or node.args != (whole,):
+        if node.op.known_as != "unpack" or node.args != (whole,):
             return False
         if item not in self.active:
             self.active.update(node.results)

@@ -200,7 +200,9 @@ def ranked_cases(
     kinds = ParamKind.AXIS, ParamKind.PERMUTATION, ParamKind.PAIRS
     by_rank = [param for param in rule.params.values() if param.kind in kinds]
     # The axes that `expand_dims` takes are places in its result.
-    inserts = any(node.op.name == "expand_dims" for node in applications(rule.formulas.definition))
+    inserts = any(
+        node.op.known_as == "expand_dims" for node in applications(rule.formulas.definition)
+    )
     for settings in _all_settings(rule, rank):
         for arrays in _arrays(rule, settings, absent, field, rank):
             case = as_it_is_cut(rule, {**dict.fromkeys(rule.arguments), **settings, **arrays})

@@ -25,7 +25,7 @@ def _count_goes_last(rule: Rule) -> bool | None:
     """Whether the parts are interleaved or lie one after another. None if the rule takes none."""
     if any(type(x.step) is int and x.step > 1 for x in _slices(rule)):
         return True
-    names = {node.op.name for node in applications(rule.formulas.definition)}
+    names = {node.op.known_as for node in applications(rule.formulas.definition)}
     return False if {"slice", "floor_divide"} <= names and "reshape" not in names else None
 
 
@@ -46,9 +46,9 @@ def require_multiple(rule: Rule, condition: Block, machine: Machine, args: list[
     """For a condition `n % k == 0` or `n == k * m`, leaves only the cases in which n is k*m."""
     makers: dict[Atom, Apply] = {node.results[0]: node for node in applications(condition)}
     match makers.get(condition.results[0]):
-        case Apply(op, (rest, Const(0))) if op.name == "equal" and rest in makers:
+        case Apply(op, (rest, Const(0))) if op.known_as == "equal" and rest in makers:
             step = makers[rest]
-        case Apply(op, sides) if op.name == "equal":
+        case Apply(op, sides) if op.known_as == "equal":
             sizes = machine.run(prune(condition, sides), args)
             if all(isinstance(x, Dim) and not dims.is_derived(x) for x in sizes):
                 short, long = sorted(sizes, key=lambda x: len(x.digits))
@@ -58,7 +58,7 @@ def require_multiple(rule: Rule, condition: Block, machine: Machine, args: list[
         case _:
             return
     count = getattr(step.args[-1], "value", None)
-    if step.op.name != "remainder" or type(count) is not int or count < 2:
+    if step.op.known_as != "remainder" or type(count) is not int or count < 2:
         return
     (size,) = machine.run(prune(condition, step.args[:1]), args)
     if isinstance(size, Dim) and len(size.digits) == 1 and not dims.is_derived(size):

@@ -12,7 +12,6 @@ from ..ir.graph import Apply, Atom, Block, Const, If, Loop, Var, applications, r
 from ..ir.primitives import PRIMITIVES, Kind
 
 _GIVING_SIZES = ("shape", "size", "len", "reduced_size", "reduced_shape", "einsum_shape")
-_ADDING = ("add", "subtract")
 _SCALING = ("multiply", "divide", "floor_divide", "remainder")
 _KEEPING = ("negative", "where", "logical_and", "logical_or", "logical_not", "as_dtype")
 _BOUNDING = (
@@ -77,7 +76,7 @@ class _Reach:
         name, weights = node.op.name, [*map(self._of, node.args)]
         known = [x for x in weights if x is not None]
         of_sizes = len(known) == len(weights) and any(x in self._weights for x in node.args)
-        by_entry = PRIMITIVES[name].by_entry
+        by_entry, adds = PRIMITIVES[name].by_entry, PRIMITIVES[name].adds
         if (is_source := self._is_source(node)) or (name == "getitem" and of_sizes):
             self._weights[node.results[0]] = 0 if is_source else known[0]
             return
@@ -86,8 +85,8 @@ class _Reach:
             self.bounds.update(y for x, y in pairs if y and x in _PLACING)
         if of_sizes or (not by_entry and len(known) == len(weights)):
             weight = max(known, default=0)
-            if name in _ADDING or name in _SCALING:
-                weight = sum(known) if name in _ADDING else math.prod(max(x, 1) for x in known)
+            if adds or name in _SCALING:
+                weight = sum(known) if adds else math.prod(max(x, 1) for x in known)
             elif by_entry and name not in (*_BOUNDING, *_KEEPING):
                 weight = math.inf
             self.bounds.add(weight if name in _BOUNDING else 0)

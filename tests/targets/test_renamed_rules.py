@@ -55,3 +55,23 @@ def test_a_copy_of_stop_gradient_holds_and_its_name_alone_excuses_nothing(tmp_pa
     rules = vjpgen.load(path)
     assert report_of(rules["held"]).passes
     assert not report_of(rules["stop_gradient"]).passes
+
+
+@pytest.mark.parametrize("name", ["take", "setitem", "item_of", "power", "flip", "matmul", "pack"])
+def test_a_rule_may_have_the_name_of_a_primitive(name):
+    op = module_of(f"""
+        {name}:
+          inputs: [x]
+          definition: 1 / (1 + x * x)
+          backward: {{x: -2 * g * x * out * out}}
+        op:
+          inputs: [x]
+          definition: {name}(x)
+    """)
+
+    def total(x):
+        return sum(np.sum(np.where(x > 0, op.forward(x), 0)) for _ in range(len(x)))
+
+    x = np.array([0.5, -1.0, 2.0])
+    expected = 3 * np.where(x > 0, -2 * x / (1 + x * x) ** 2, 0)
+    np.testing.assert_allclose(vjpgen.compile(total).grad(x), expected)

@@ -60,7 +60,13 @@ _reduce(
     phrase="sum_{}",
     roles=("terms", "axis"),
 )
-_reduce(".norms", "euclidean_norm", "x, axis=None, keepdims=False", plain=plain.euclidean_norm)
+_reduce(
+    ".norms",
+    "euclidean_norm",
+    "x, axis=None, keepdims=False",
+    is_length=True,
+    plain=plain.euclidean_norm,
+)
 _reduce(".norms", "root_mean_square", "x, eps, axis=None, keepdims=False")
 _new(
     ".arrays",

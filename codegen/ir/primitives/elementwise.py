@@ -20,11 +20,22 @@ def _operator(name: str, symbol: str, **properties: Any) -> None:
     _ufunc(name, "x1, x2", syntax=f"_0 {symbol} _1", **{"infer": rules.arithmetic(), **properties})
 
 
-_operator("add", "+", exact=sum_or_join, noun="total", phrase="{}_plus_{}", roles=("term",))
+_operator(
+    "add",
+    "+",
+    exact=sum_or_join,
+    adds=True,
+    beside_constant=("shifted_{}", "shifted_{}"),
+    noun="total",
+    phrase="{}_plus_{}",
+    roles=("term",),
+)
 _operator(
     "subtract",
     "-",
     exact=exactly(operator.sub),
+    adds=True,
+    beside_constant=("rest_of_{}", "shifted_{}"),
     noun="difference",
     phrase="{}_minus_{}",
     roles=("term",),
@@ -33,6 +44,8 @@ _operator(
     "multiply",
     "*",
     exact=exactly(operator.mul),
+    multiplies=True,
+    beside_constant=("scaled_{}", "scaled_{}"),
     linear=True,
     noun="product",
     phrase="{}_times_{}",
@@ -44,6 +57,7 @@ _operator(
     infer=rules.arithmetic(rules.quotient),
     risk=Risk.UNDEFINED,
     divides=True,
+    beside_constant=("inverse_{}", "scaled_{}"),
     noun="ratio",
     phrase="{}_over_{}",
     roles=("numerator", "denominator"),
@@ -54,6 +68,7 @@ _operator(
     infer=rules.arithmetic(rules.or_floats),
     needs_floats=True,
     risk=Risk.UNDEFINED,
+    beside_constant=("", "{}_power"),
     roles=("base", "exponent"),
 )
 _operator("floor_divide", "//", exact=exactly(operator.floordiv), noun="quotient")
@@ -75,6 +90,7 @@ declare(
     "x, y",
     linear=True,
     discards=Discard.REJECTS,
+    multiplies=True,
     plain=plain.times,
     noun="product",
     phrase="{}_times_{}",
@@ -103,7 +119,13 @@ _ufunc(
     noun="chosen",
     roles=("mask", "choice"),
 )
-_ufunc("abs", "x", infer=rules.by_entry(rules.magnitude), switches=Switch.AT_ZERO | Switch.EVENLY)
+_ufunc(
+    "abs",
+    "x",
+    infer=rules.by_entry(rules.magnitude),
+    is_length=True,
+    switches=Switch.AT_ZERO | Switch.EVENLY,
+)
 _ufunc("sign", "x", switches=Switch.AT_ZERO | Switch.ASIDE)
 _ufunc("floor ceil trunc", "x")
 _ufunc("round", "a, decimals=0", out="")
@@ -116,9 +138,11 @@ _filled("zeros_like", "a", noun="zeros")
 _filled("ones_like", "a", noun="ones")
 
 _function("exp exp2 expm1 sinh cosh", "x", risk=Risk.OVERFLOW, roles=("exponent",))
-_function("sqrt log log1p log2 log10 arcsin arccos arccosh arctanh", "x", risk=Risk.UNDEFINED)
+_function("sqrt", "x", risk=Risk.UNDEFINED, is_length=True)
+_function("log log1p log2 log10 arcsin arccos arccosh arctanh", "x", risk=Risk.UNDEFINED)
 _function("sin cos tan tanh arctan arcsinh cbrt", "x")
-_function("logaddexp logaddexp2 hypot arctan2", "x1, x2")
+_function("logaddexp logaddexp2 arctan2", "x1, x2")
+_function("hypot", "x1, x2", is_length=True)
 _function("copysign", "x1, x2", switches=Switch.AT_ZERO)
 _function("sinc", "x", needs_floats=False, out="")
 

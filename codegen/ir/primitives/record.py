@@ -94,6 +94,9 @@ class Primitive(Operation):
     takes_sparse: bool = False
     asks_dtype: bool = False  # it measures an array's dtype, and not its shape
     divides: bool = False  # by its last argument
+    adds: bool = False  # it gives the sum or the difference of its two arguments
+    multiplies: bool = False  # or their product
+    is_length: bool = False  # it has the kink of a Euclidean length, at 0
     reads_all: bool = False  # any entry of its result may depend on all of its argument
 
     # Derivatives. Where there is no transpose, they come from the rule of the same name.
@@ -138,6 +141,7 @@ class Primitive(Operation):
     out: str = ""  # the keyword that lets it write into an argument
     noun: str = ""  # a name for its result
     phrase: str = ""  # a better one, in which {} stands for the name of an argument
+    beside_constant: tuple[str, str] = ("", "")  # phrases, where one is left or right of a name
     roles: tuple[str, ...] = ()  # names for its arguments; the last serves for any others
 
     def implementation(self) -> Any:

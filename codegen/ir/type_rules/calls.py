@@ -118,7 +118,7 @@ def of_flag(known: bool | None) -> Type:
     return types.FLAG if known is None else types.of_constant(Const(known))
 
 
-def axes_given(call: Call, name: str = "axis") -> Sequence[int] | None:
-    axis = call.constant(name)
+def axes_given(call: Call) -> Sequence[int] | None:
+    axis = call.constant("axis")
     found = axis if isinstance(axis, tuple) else (axis,)
     return found if all(type(x) is int for x in found) else None

@@ -147,9 +147,9 @@ def _columns(draft: Draft, matrix: Tensor, dtype: DType, name: str) -> Tensor:
     return found
 
 
-def _square(draft: Draft, a: Tensor, dtype: DType, name: str = "factors") -> Tensor:
+def _square(draft: Draft, a: Tensor, dtype: DType) -> Tensor:
     draft.at_most(ONE, draft.equal(*a.shape[-2:]))
-    return _columns(draft, a, dtype, name)
+    return _columns(draft, a, dtype, "factors")
 
 
 def _lapack(draft: Draft, template: str, *own: Tensor) -> None:

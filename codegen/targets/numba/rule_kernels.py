@@ -31,7 +31,6 @@ class RuleKernels:
     pullback: Kernel
     backward: Kernel
     kept: Sequence[str]
-    output_rank: int
 
 
 @dataclass(frozen=True)
@@ -248,9 +247,7 @@ class _Drafter:
         crossing = [x for x in free_values(later) if x not in block.params[count:]]
         vjp = self._forward(block, block.nodes[:start], crossing)
         pullback, kept = self._pullback(block, later), [x.names[0] for x in self._kept]
-        return RuleKernels(
-            self._form, forward, vjp, pullback, self._backward(), kept, self._out.rank
-        )
+        return RuleKernels(self._form, forward, vjp, pullback, self._backward(), kept)
 
 
 def rule_kernels(program: Program, form: Form) -> RuleKernels:

@@ -11,18 +11,6 @@ from ...ir.python_types import operator_of, operators, parsed
 
 _LONGEST_NAME = 24
 _FARTHEST = 40  # steps along a chain of branches or parts, which may be thousands long
-# An operator with a constant for one of its operands.
-_WITH_CONSTANT = {
-    ("multiply", 0): "scaled_{}",
-    ("multiply", 1): "scaled_{}",
-    ("divide", 0): "inverse_{}",
-    ("divide", 1): "scaled_{}",
-    ("add", 0): "shifted_{}",
-    ("add", 1): "shifted_{}",
-    ("subtract", 0): "rest_of_{}",
-    ("subtract", 1): "shifted_{}",
-    ("power", 1): "{}_power",
-}
 _PLACES = {0: "first", 1: "second", 2: "third", 3: "fourth", -1: "last"}
 _SLICES = {(1, None): "later", (None, -1): "earlier"}
 
@@ -141,7 +129,7 @@ class Descriptions:
         if op.syntax and len(given) == 1:
             # Python's own template may hold the constant.
             is_first = given[0] is args[0] and template.lstrip("(")[:2] in ("", "_0")
-            return _WITH_CONSTANT.get((op.name, int(is_first)), "").format(*named)
+            return op.beside_constant[is_first].format(*named)
         is_function = len(given) == 1 and not op.noun and "_" not in op.name
         return f"{op.name}_{named[0]}" * is_function
 

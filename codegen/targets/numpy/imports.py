@@ -12,13 +12,8 @@ _SUPPORT_NAMES = {
     "arrays": "Array Axis",
     "blocks": "BLOCK Blocks",
     "calls": "Gradients Op Pullback Wrt",
-    "checks": ("unlisted check_shapes overlaps require_floats require_separate stored_array"),
     "choosing": "fast_where",
     "halves": "float16_in_float32",
-    "library_calls": (
-        "chosen_of common_dtype diagonal_index flat_index in_turn require_fit "
-        "require_fixed take_index"
-    ),
     "lists": "ListOp",
     "params": (
         "as_fixed_array as_float_dtype as_indices as_integer as_mask as_members as_number "
