@@ -76,6 +76,7 @@ class Truth:
         self._subject, self._entrywise, self._zero_size = subject, entrywise, zero_size
         self._machine = WatchfulMachine()
         self._known: dict[Any, Any] = {}
+        self._floats: dict[tuple[str, int], Array] = {}
         with mp.workdps(_DIGITS[0]), whole_range():
             self._call, self._g = converted(subject, call, binary), binary(g)
             results = self._at(_DIGITS[0]) if is_in_domain(subject, self._call) else None
@@ -105,8 +106,12 @@ class Truth:
 
     def rounded(self, key: str) -> Array:
         """One result as complex floats, from the most digits that it has been computed in."""
-        known = (self._known.get((None, digits)) for digits in reversed(_DIGITS))
-        return _rounded(next(filter(None, known))[key])
+        return self._in_floats(key, max(x for x in _DIGITS if self._known.get((None, x))))
+
+    def _in_floats(self, key: str, digits: int) -> Array:
+        if (key, digits) not in self._floats:
+            self._floats[key, digits] = _rounded(self._known[None, digits][key])
+        return self._floats[key, digits]
 
     def _sizes(self, true: Array, precision: Precision) -> Array:
         sizes = np.abs(true)
@@ -123,7 +128,7 @@ class Truth:
 
     def _is_plainly_good(self, key: str, got: Array, precision: Precision, above: float) -> bool:
         first = self._at(_DIGITS[0])
-        if not (first and got.size == 1 == first[key].size):
+        if not (first and first[key].size == 1):
             return False
         exact, result = first[key].item(), got.item()
         if not exact and self._machine.has_cancelled:
@@ -134,12 +139,20 @@ class Truth:
         underflows = exact and 2 * size < 1 / precision.clear and not self._zero_size
         return bool(gap <= above * size < np.inf or (underflows and gap < np.inf))
 
+    def _is_close(self, key: str, got: Array, precision: Precision, above: float) -> bool:
+        """As `_errors` would find, for the usual array that is clear of under- and overflow."""
+        largest = np.abs(true := self._in_floats(key, _DIGITS[0])).max(initial=0)
+        is_usual = not self._entrywise and 1 / precision.clear < largest < precision.clear
+        return bool(is_usual and np.abs(got - true).max() / largest <= above)
+
     def error(self, key: str, got: Array, precision: Precision, above: float) -> Error | None:
         """The largest error in a result, if that is above a bound."""
         got = np.asarray(got)
-        if self._is_plainly_good(key, got, precision, above):
+        if got.size == 1 and self._is_plainly_good(key, got, precision, above):
             return None
         with np.errstate(all="ignore"):
+            if got.size > 1 and self._is_close(key, got, precision, above):
+                return None
             return self._error(key, got, precision, above, _DIGITS)
 
     def _error(
@@ -149,7 +162,7 @@ class Truth:
         for digits in ladder:
             if (results := self._at(digits)) is None:
                 return None
-            previous, true = true, _rounded(results[key])
+            previous, true = true, self._in_floats(key, digits)
             sizes = self._sizes(true, precision)
             errors = self._errors(got, true, sizes, precision)
             # A zero may be all that the digits so far have left of a cancellation.

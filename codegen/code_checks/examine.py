@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from ..errors import Position, UserError
@@ -48,6 +49,7 @@ def program_of(rule: Rule) -> Program:
         raise UserError(error.message, position if _is_users(position) else rule.position) from None
 
 
+@lru_cache(maxsize=4)  # for a key of the cache, and again to be checked
 def draft(program: Program) -> str | None:
     """The module's text, but for what its docstring will claim.
 

@@ -11,7 +11,7 @@ from ..verify.outcomes import OutOfReach
 _MOST_PATHS = 1500
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Opaque:
     """A primitive applied to arguments. Equal ones are one object."""
 
@@ -29,7 +29,7 @@ class Opaque:
 def key(value: Any) -> Any:
     """Unlike in Python, 1 and True differ."""
     if isinstance(value, tuple):
-        return tuple(map(key, value))
+        return tuple([x if type(x) is Opaque else key(x) for x in value])
     return value if isinstance(value, Opaque) else repr(value)
 
 

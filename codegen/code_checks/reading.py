@@ -127,8 +127,9 @@ class Reader:
         return Held(value, frozenset({(next(self._buffers), 0)}))
 
     def intact(self, held: Held) -> Any:
-        if self._writes and any(self._writes[buffer] != writes for buffer, writes in held.memory):
-            raise Unreadable("an array is used after it may have been overwritten")
+        for buffer, writes in held.memory if self._writes else ():
+            if self._writes.get(buffer, 0) != writes:
+                raise Unreadable("an array is used after it may have been overwritten")
         return held.value
 
     def call(self, function: str, scope: Scope) -> Held:
@@ -209,11 +210,14 @@ class Reader:
         reads = primitive.kind is not Kind.STATIC and not name.endswith("_like")
         for held in passed if reads and self._writes else ():
             self.intact(held)
-        values = [
-            passed[x.place].value if type(x) is _Passed else _filled(x, passed)
-            for x in _binding(name, len(args), tuple(keywords))
-        ]
-        value = self._machine.evaluate(name, values[0] if name in ("pack", "chain") else values)
+        if name in ("pack", "chain"):
+            values = [x.value for x in args]
+        else:
+            binding = _binding(name, len(args), tuple(keywords))
+            values = [
+                passed[x.place].value if type(x) is _Passed else _filled(x, passed) for x in binding
+            ]
+        value = self._machine.evaluate(name, values)
         if primitive.kind is Kind.STATIC and name not in ("tuple", "reversed"):
             return Held(value)
         if primitive.changes and name != "append":  # a list of saved values is only ever added to
@@ -227,6 +231,8 @@ class Reader:
         return Held(value, memory, args if name == "pack" else ())
 
     def _tuple(self, nodes: list[ast.expr], scope: Scope) -> Held:
+        if ast.Starred not in map(type, nodes):
+            return self._apply("pack", *[self._value(x, scope) for x in nodes])
         parts = [
             self._value(x.value, scope)
             if isinstance(x, ast.Starred)

@@ -54,7 +54,7 @@ def rounded_to(value: Any, dtype: np.dtype[Any]) -> Array:
 
 def spread(rule: Rule, call: Case) -> tuple[list[Any], dict[str, Any]]:
     """The positional and the keyword arguments of a call."""
-    args, keywords, call = list[Any](), {}, rule.tupled(call)
+    args, keywords, call = list[Any](), {}, rule.tupled(call) if rule.tuples else call
     for name, parameter in rule.module_signature.parameters.items():
         if parameter.kind is parameter.KEYWORD_ONLY:
             keywords[name] = call[name]
@@ -65,8 +65,10 @@ def spread(rule: Rule, call: Case) -> tuple[list[Any], dict[str, Any]]:
 
 def with_dtypes(call: Case, dtype: np.dtype[Any]) -> Case:
     """With a real dtype for each field that stands for one."""
-    dtypes = {Field.REAL: dtype, Field.COMPLEX: np.result_type(dtype, 1j)}
-    return {name: dtypes[x] if isinstance(x, Field) else x for name, x in call.items()}
+    fields = {name: x for name, x in call.items() if type(x) is Field}
+    return call | {
+        name: np.result_type(dtype, 1j if x is Field.COMPLEX else 1.0) for name, x in fields.items()
+    }
 
 
 def by_key(names: list[str], gradients: Any) -> dict[str, Any]:

@@ -20,7 +20,7 @@ class NotStatic(Exception):
 def is_plain(value: Any) -> bool:
     """Whether a value is made of Python's constants alone."""
     if isinstance(value, tuple):
-        return all(map(is_plain, value))
+        return PLAIN.issuperset(map(type, value)) or all(map(is_plain, value))
     return type(value) in PLAIN
 
 
@@ -73,6 +73,8 @@ def exactly(operation: Evaluator) -> Evaluator:
         if not (math.isfinite(left) and math.isfinite(right)):
             raise NotStatic
         result = operation(left, right)
+        if type(result) is int:
+            return result
         if Fraction(repr(result)) != operation(Fraction(repr(left)), Fraction(repr(right))):
             raise NotStatic
         return result

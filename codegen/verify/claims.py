@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..ir.graph import Block, Loop, applications, walk
 from ..ir.interpret import Machine
@@ -133,16 +133,14 @@ class Subject:
         return results[0], dict(zip(inputs, results[-len(inputs) :], strict=True))
 
 
-@dataclass(frozen=True)
-class Gradient:
+class Gradient(NamedTuple):
     name: str
     at: Indices
     is_complex: bool
     value: Term
 
 
-@dataclass(frozen=True)
-class Stated:
+class Stated(NamedTuple):
     """What `kinks` says of one input's gradient, at an entry of an elementwise output."""
 
     condition: Term

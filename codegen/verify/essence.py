@@ -6,13 +6,12 @@ claim holds for all sizes, it holds with two such axes exactly if it does with o
 
 import math
 from collections.abc import Callable, Container, Iterator
-from dataclasses import replace
 from functools import lru_cache
 from itertools import permutations
 
 from . import terms
 from .algebra.indices import Index, Indices, Role, Size, numbered
-from .claims import Claim
+from .claims import Claim, Gradient
 from .terms import Term
 
 # What takes its indices in any order, as just a name for an entry.
@@ -27,11 +26,8 @@ def _roots(claim: Claim) -> list[Term]:
 
 
 def _index_lists(claim: Claim, nodes: list[Term]) -> list[Indices]:
-    found = [
-        claim.at,
-        *(x.at for x in claim.gradients),
-        *(y for x in nodes for y in (x.at, x.bound)),
-    ]
+    found = [claim.at, *(x.at for x in claim.gradients)]
+    found += [y for x in nodes if x.at or x.bound for y in (x.at, x.bound)]
     return [indices for indices in dict.fromkeys(found) if indices]
 
 
@@ -44,15 +40,17 @@ def _rebuilt(
         term(claim.definition),
         term(claim.forward),
         term(claim.loss),
-        tuple(replace(x, at=indices(x.at), value=term(x.value)) for x in claim.gradients),
+        tuple(
+            Gradient(x.name, indices(x.at), x.is_complex, term(x.value)) for x in claim.gradients
+        ),
     )
 
 
 def _are_paired(first: Size, second: Size, lists: list[Indices]) -> bool:
     pairs: set[tuple[Index, Index]] = set()
     for indices in lists:
-        left, right = ([x for x in indices if x.size == size] for size in (first, second))
-        if len(left) != len(right):
+        left = [x for x in indices if x.size == first]
+        if len(left) != len(right := [x for x in indices if x.size == second]):
             return False
         pairs.update(zip(left, right, strict=True))
     return len(pairs) == len({x for x, _ in pairs}) == len({y for _, y in pairs})
@@ -83,9 +81,13 @@ def _free_sizes(nodes: list[Term], lists: list[Indices], ops: tuple[str, ...]) -
     return [size for size in dict.fromkeys(x.size for x in indices) if size not in pinned]
 
 
+@lru_cache(maxsize=16)
+def _nodes(claim: Claim) -> list[Term]:
+    return terms.subterms(*_roots(claim))
+
+
 def _spare_size(claim: Claim) -> Size | None:
-    roots = _roots(claim)
-    nodes = terms.subterms(*roots)
+    roots, nodes = _roots(claim), _nodes(claim)
     lists = _index_lists(claim, nodes)
     for first, second in permutations(_free_sizes(nodes, lists, _ORDERLESS), 2):
         if _are_paired(first, second, lists) and _only_multiplied(first, second, roots, nodes):
@@ -100,7 +102,7 @@ def _without(claim: Claim, spare: Size) -> Claim:
         return tuple(index for index in indices if index.size != spare)
 
     new: dict[Term, Term] = {}
-    for node in terms.subterms(*_roots(claim)):
+    for node in _nodes(claim):
         args, bound = [new[arg] for arg in node.args], node.bound and kept(node.bound)
         at = node.at and kept(node.at)
         if (node.op == "size" and node.data == spare) or (node.op == "delta" and not at):
@@ -195,7 +197,7 @@ def instances(claim: Claim, known: Container[Claim], most: float = math.inf) -> 
     """
     waiting, tried = [claim], set[frozenset[Size]]()
     for larger in waiting:
-        nodes = terms.subterms(*_roots(larger))
+        nodes = _nodes(larger)
         sizes = _free_sizes(nodes, _index_lists(larger, nodes), (*_ORDERLESS, "delta"))
         for size in sizes:
             if (left := frozenset(sizes) - {size}) not in tried:

@@ -1,7 +1,6 @@
 """Proves a real elementwise claim in every cell of its branches, and on their boundaries."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from . import terms
@@ -71,7 +70,7 @@ def as_scalar(claim: Claim) -> Claim | None:
             own = {index.size for index in gradient.at}
             if len(sizes) < len(claim.at) or len(own) < len(gradient.at) or not own <= sizes:
                 raise _NotScalar
-            gradients.append(replace(gradient, at=(), value=scalar(gradient.value, sizes - own)))
+            gradients.append(gradient._replace(at=(), value=scalar(gradient.value, sizes - own)))
         definition, forward = scalar(claim.definition), scalar(claim.forward)
         domain = tuple(map(scalar, claim.domain))
         kinks = tuple(Stated(scalar(x.condition), x.name, scalar(x.value)) for x in claim.kinks)

@@ -37,13 +37,13 @@ class Term:
 
     def __add__(self, other: Term | int) -> Term:
         other = _as_term(other)
-        if self.rational is not None and other.rational is not None:
+        if self.op == "constant" and self.rational is not None and other.rational is not None:
             return constant(self.rational + other.rational)
         return term("add", self, other)
 
     def __mul__(self, other: Term | int) -> Term:
         other = _as_term(other)
-        if self.rational is not None and other.rational is not None:
+        if self.op == "constant" and self.rational is not None and other.rational is not None:
             return constant(self.rational * other.rational)
         return term("multiply", self, other)
 
@@ -113,6 +113,7 @@ UNDEFINED = given(ZERO, ZERO)
 NOT_FINITE = term("not_finite", UNDEFINED)
 
 
+@lru_cache(maxsize=1024, typed=True)
 def literal(value: complex) -> Term:
     """A float stands for the decimal that it prints as, or for pi or e."""
     if isinstance(value, complex):
@@ -151,8 +152,10 @@ def subterms(*roots: Term) -> list[Term]:
     while stack:
         for arg in stack[-1].args:
             if arg not in done:
-                stack.append(arg)
-                break
+                if arg.args:
+                    stack.append(arg)
+                    break
+                done[arg] = None
         else:
             done[stack.pop()] = None
     return [*done]

@@ -62,6 +62,7 @@ class _Proof:
         self._subject = subject
         self._elementwise = is_elementwise(subject)
         self.proved: dict[Claim, tuple[str, bool]] = {}
+        self._keys: dict[Claim, tuple[Claim, Claim | None]] = {}  # each case is added twice
         self.effort = 0
         self.runs: list[Run] = []
         self.provers: set[str] = set()
@@ -98,9 +99,11 @@ class _Proof:
         return True
 
     def _prove(self, claim: Claim) -> None:
-        by_entry = self._elementwise and not self._subject.rule.is_stop
-        scalar = as_scalar(claim) if by_entry else None
-        key = scalar or essence(claim)
+        if (known := self._keys.get(claim)) is None:
+            by_entry = self._elementwise and not self._subject.rule.is_stop
+            scalar = as_scalar(claim) if by_entry else None
+            known = self._keys[claim] = scalar or essence(claim), scalar
+        key, scalar = known
         if key not in self.proved:
             how = self.proved[key] = self._by_any_prover(claim, scalar)
             for instance in instances(key, self.proved) if self.lists_instances else ():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -107,7 +107,7 @@ class Record:
     order: int
     free: frozenset[Index]
     height: int
-    inside: frozenset[Expr]
+    inside: Set[Expr]
     plainly_real: bool
 
 
@@ -170,16 +170,14 @@ class Table:
         if (symbol := self._symbols.get(atom)) is None:
             order, children = len(self._symbols), atom.children()
             symbol = self._symbols[atom] = _symbol(order)
-            within = self._top(children)
-            free = _NO_INDICES.union(*[x.free for x in within])
-            self._records[symbol] = Record(
-                atom,
-                order,
-                free.difference(atom.binds()).union(atom.indices()),
-                max([x.height for x in within], default=0) + bool(atom.binds()),
-                frozenset([symbol]).union(*[x.inside for x in within]),
-                atom.always_real or (not atom.is_complex() and self.plainly_real(*children)),
-            )
+            free, height, inside, bound = _NO_INDICES, 0, {symbol}, atom.binds()
+            for record in self._top(children) if children else ():
+                free |= record.free
+                inside |= record.inside
+                height = max(height, record.height)
+            self._free[symbol] = free = free.difference(bound).union(atom.indices())
+            real = atom.always_real or (not atom.is_complex() and self.plainly_real(*children))
+            self._records[symbol] = Record(atom, order, free, height + bool(bound), inside, real)
         return symbol
 
     def symbols(self, *exprs: Expr) -> list[Expr]:
@@ -197,15 +195,16 @@ class Table:
 
     def height(self, *exprs: Expr) -> int:
         """How deeply binders nest."""
-        return max((record.height for record in self._top(exprs)), default=0)
+        return max([record.height for record in self._top(exprs)], default=0)
 
     def inside(self, *exprs: Expr) -> frozenset[Expr]:
-        return frozenset[Expr]().union(*(record.inside for record in self._top(exprs)))
+        return frozenset().union(*[record.inside for record in self._top(exprs)])
 
     def within(self, expr: Expr, kind: type[SomeAtom]) -> list[SomeAtom]:
         """The atoms of one kind, at any depth."""
-        records = sorted(map(self._records.__getitem__, self.inside(expr)), key=lambda x: x.order)
-        return [record.atom for record in records if isinstance(record.atom, kind)]
+        records = map(self._records.__getitem__, self.inside(expr))
+        found = {x.order: x.atom for x in records if isinstance(x.atom, kind)}
+        return [found[order] for order in sorted(found)]
 
     def plainly_real(self, *exprs: Expr) -> bool:
         for expr in exprs:
@@ -223,5 +222,5 @@ class Table:
 
     def monomial_rank(self, monomial: Expr) -> tuple[Any, ...]:
         coefficient, powers = parts(monomial)
-        ranked = sorted((self._records[x].order, k.p, k.q) for x, k in powers)
+        ranked = sorted([(self._records[x].order, k.p, k.q) for x, k in powers])
         return (not powers, tuple(ranked), not coefficient.is_Rational)

@@ -248,7 +248,10 @@ class Cell(Ring):
 
     def _signs_of_monomial(self, monomial: Expr) -> Signs:
         coefficient, powers = parts(monomial)
-        if not coefficient.is_Rational or any(self.conj(x) != x for x, _ in powers):
+        is_real = self.table.plainly_real(monomial)
+        if not coefficient.is_Rational or not (
+            is_real or all(self.conj(x) == x for x, _ in powers)
+        ):
             return ANY_SIGN
         signs = {1 if coefficient.p > 0 else -1 if coefficient.p else 0}
         for x, k in powers:

@@ -27,7 +27,7 @@ def parts(monomial: Expr) -> tuple[Expr, tuple[tuple[Expr, Expr], ...]]:
 
 
 _scale = _remembered(sympy.Mul)
-_exponent = _remembered(sympy.Add)
+_sum = _remembered(sympy.Add)
 
 
 @_remembered
@@ -42,7 +42,7 @@ def multiplied(*factors: Expr) -> Expr:
             if not symbol.is_Symbol:
                 return sympy.Mul(*factors)
             earlier = powers.get(symbol.name)
-            powers[symbol.name] = symbol, _exponent(earlier[1], exponent) if earlier else exponent
+            powers[symbol.name] = symbol, _sum(earlier[1], exponent) if earlier else exponent
     if (scale := _scale(*scales)) is _ZERO:
         return _ZERO
     # SymPy's order: numbers, then symbols by name, then their powers by name.
@@ -59,9 +59,8 @@ def _of_ordered(*args: Expr) -> Expr:
     return sympy.Mul._from_args(args, is_commutative=True)
 
 
-@_remembered
 def added(*terms: Expr) -> Expr:
-    return terms[0] if len(terms) == 1 else sympy.Add(*terms)
+    return terms[0] if len(terms) == 1 else _sum(*terms)
 
 
 @_remembered

@@ -70,7 +70,7 @@ class Delta(Indicator):
         return change.ring.delta(*change.indices(self.indices()))
 
 
-@dataclass
+@dataclass(slots=True)
 class Change:
     """Builds expressions anew in a ring, with indices renamed, or conjugated."""
 
@@ -80,7 +80,7 @@ class Change:
     everything: bool = False  # the ring knows more than the one that the expression is from
 
     def indices(self, indices: Iterable[Index]) -> Indices:
-        return tuple(self.renaming.get(index, index) for index in indices)
+        return tuple([self.renaming.get(index, index) for index in indices])
 
     def side(self, side: int) -> int:
         """That of a complex atom once it is changed."""
@@ -94,15 +94,16 @@ class Change:
         return Change(self.ring, self.renaming, False, self.everything) if self.conjugates else self
 
     def __call__(self, expr: Expr) -> Expr:
-        table, renamed = self.ring.table, self.renaming.get
-        moved = {i: new for i in table.free(expr) if (new := renamed(i)) and new != i}
-        conjugates = self.conjugates and not table.plainly_real(expr)
+        ring, free = self.ring, self.ring.table.free(expr)
+        moved = [pair for pair in self.renaming.items() if pair[0] in free and pair[0] != pair[1]]
+        conjugates = self.conjugates and not ring.table.plainly_real(expr)
         if not (moved or conjugates or self.everything):
             return expr
-        key = expr, frozenset(moved.items()), conjugates, self.everything
-        if (found := self.ring.changed.get(key)) is None:
-            narrowed = Change(self.ring, moved, conjugates, self.everything)
-            found = self.ring.changed[key] = added(*map(narrowed._monomial, monomials(expr)))
+        key = expr, frozenset(moved), conjugates, self.everything
+        if (found := ring.changed.get(key)) is None:
+            change = Change(ring, dict(moved), conjugates, self.everything)._monomial
+            found = added(*map(change, expr.args)) if expr.is_Add else change(expr)
+            ring.changed[key] = found
         return found
 
     def _monomial(self, monomial: Expr) -> Expr:
@@ -111,7 +112,7 @@ class Change:
             symbol, exponent = powers[0]
             return self.ring.table[symbol].atom.changed(self, exponent)
         scale = -coefficient if self.conjugates and not coefficient.is_Rational else coefficient
-        return self.ring.product(scale, *(self(raised(*power)) for power in powers))
+        return self.ring.product(scale, *[self(x if k is ONE else raised(x, k)) for x, k in powers])
 
 
 class Ring:
@@ -155,7 +156,8 @@ class Ring:
         return expr if self.table.plainly_real(expr) else Change(self, conjugates=True)(expr)
 
     def product(self, *factors: Expr) -> Expr:
-        single, sums = list[Expr](), list[Expr]()
+        single: list[Expr] = []
+        sums: list[Expr] = []
         for factor in factors:
             if factor is ZERO:
                 return ZERO

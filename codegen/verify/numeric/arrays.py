@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from itertools import starmap
+from itertools import repeat, starmap
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from . import scalars
 
 
 def each(function: Callable[..., Any], *args: Any, dtype: type = object) -> Array:
-    """As a ufunc, which would cost more than the arithmetic on arrays so small."""
+    """As a ufunc, which would warn of each overflow in the floats that mpmath estimates with."""
     entries = np.broadcast(*args)
     return np.fromiter(starmap(function, entries), dtype, entries.size).reshape(entries.shape)
 
@@ -25,7 +25,7 @@ def _constant(value: float, _precision: int) -> Array:
 
 
 def as_array(value: Any) -> Array:
-    if isinstance(value, np.ndarray) and value.dtype.hasobject:
+    if type(value) is np.ndarray and value.dtype.hasobject:
         return value
     if type(value) in (int, float):
         return _constant(value, mp.prec)
@@ -34,7 +34,8 @@ def as_array(value: Any) -> Array:
     array = np.asarray(value)
     if array.dtype.hasobject:  # one of mpmath's numbers
         return array
-    return each(scalars.entry, array.astype(object), np.array(mp.prec, object))
+    entries = map(scalars.entry, array.ravel().tolist(), repeat(mp.prec))
+    return np.fromiter(entries, object, array.size).reshape(array.shape)
 
 
 def field_of(*arrays: Any) -> Field:

@@ -1,6 +1,6 @@
 """The meaning of every primitive on arrays of mpmath's numbers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -160,18 +160,34 @@ _OTHERS |= {
 }
 
 
-def _by_entry(name: str, function: Callable[..., Any], *args: Any) -> Array:
-    arrays, is_real = [], True
-    for arg in args:
-        arrays.append(arg if type(arg) is np.ndarray and arg.dtype.hasobject else as_array(arg))
-        is_real = is_real and mp.mpc not in map(type, arrays[-1].flat)
-    if is_real or name in ("abs", "real", "imag"):
-        return each(function, *arrays)
-    if name == "where" and field_of(*arrays[1:]) is Field.REAL:
-        return each(function, *arrays)
-    if name not in ("add", "subtract", "multiply", "divide"):  # which promote by themselves
-        arrays = [cast(array, Field.COMPLEX) for array in arrays]
-    return cast(each(function, *arrays), Field.COMPLEX)
+# These promote by themselves, and these others use no floats, of whose overflow a ufunc would warn.
+_PROMOTING = {"add", "subtract", "multiply", "negative", "square", "conj", "abs", "real", "imag"}
+_WITHOUT_FLOATS = {"divide", "times", "minus_top", "maximum", "minimum", "zeros_like", "ones_like"}
+
+
+def _ufunc(name: str, function: Callable[..., Any]) -> Callable[..., Array]:
+    ufunc: Any = np.frompyfunc(function, len(PRIMITIVES[name].signature.parameters), 1)
+    return partial(ufunc, out=...)
+
+
+def _promoting(compute: Callable[..., Array], *args: Any) -> Array:
+    result = compute(*map(as_array, args))
+    is_complex = result.size > 1 and mp.mpc in map(type, result.flat)
+    return cast(result, Field.COMPLEX) if is_complex else result
+
+
+def _by_entry(compute: Callable[..., Array], converts: bool, *args: Any) -> Array:
+    arrays = [*map(as_array, args)]
+    if field_of(*arrays) is Field.REAL:
+        return compute(*arrays)
+    arrays = [cast(array, Field.COMPLEX) for array in arrays] if converts else arrays
+    return cast(compute(*arrays), Field.COMPLEX)
+
+
+def _where(test: Any, *arms: Any) -> Array:
+    test = test if type(test) is np.ndarray and test.dtype == bool else as_array(test).astype(bool)
+    chosen = np.where(test, *map(as_array, arms))
+    return chosen if field_of(*arms) is Field.REAL else cast(chosen, Field.COMPLEX)
 
 
 @cache
@@ -181,9 +197,15 @@ def _meaning(name: str) -> Callable[..., Any]:
     if name in _ON_ARRAYS:
         return lambda x, *rest: _ON_ARRAYS[name](as_array(x), *rest)
     if name in scalars.PREDICATES:
-        return lambda *args: each(scalars.PREDICATES[name], *map(as_array, args), dtype=bool)
-    if name in _FUNCTIONS:
-        return partial(_by_entry, name, _FUNCTIONS[name])
+        test = _ufunc(name, scalars.PREDICATES[name])
+        return lambda *args: test(*map(as_array, args)).astype(bool)
+    if name == "where":
+        return _where
+    if name in _PROMOTING:
+        return partial(_promoting, _ufunc(name, _FUNCTIONS[name]))
+    if function := _FUNCTIONS.get(name):
+        compute = _ufunc(name, function) if name in _WITHOUT_FLOATS else partial(each, function)
+        return partial(_by_entry, compute, name != "divide")
     if has_formula(name):
         return lambda *args: IN_DIGITS.value(name, list(args))
     moving: Callable[..., Any] = PRIMITIVES[name].implementation()  # or it works on shapes
@@ -200,10 +222,12 @@ class NumericMachine(Machine):
         if name in moves.TAKING_INTEGERS:
             args = moves.with_integers(name, args)
         result = _meaning(name)(*args)
-        is_factors = self._strict and name in ("eigh", "svd", "qr")
+        if not self._strict:
+            return result
+        is_factors = name in ("eigh", "svd", "qr")
         if is_factors and not spectra.is_unique(name, as_array(args[0]), result, *args[1:]):
             raise ArithmeticError(f"the factors of {name} are not unique here")
-        if self._strict and name in _WITH_POLES:
+        if name in _WITH_POLES and not all(map(scalars.is_finite, as_array(result).flat)):
             return each(scalars.without_pole, result, *map(as_array, args))
         return result
 
@@ -211,8 +235,10 @@ class NumericMachine(Machine):
 IN_DIGITS = FormulaRunner(NumericMachine(), tables.table, tables.by_table_in_digits, moves.whole)
 
 
-def _identity(value: Any) -> Any:
-    return tuple(map(_identity, value)) if type(value) is tuple else id(value)
+def _identity(values: Sequence[Any]) -> Any:
+    if tuple not in map(type, values):
+        return (*map(id, values),)
+    return tuple([_identity(x) if type(x) is tuple else id(x) for x in values])
 
 
 class RememberingMachine(NumericMachine):
@@ -223,7 +249,7 @@ class RememberingMachine(NumericMachine):
         self._known: dict[Any, tuple[Any, list[Any]]] = {}
 
     def apply(self, name: str, args: list[Any]) -> Any:
-        key = name, *map(_identity, args)
+        key = name, _identity(args)
         if (found := self._known.get(key)) is None:
             found = self._known[key] = super().apply(name, args), args  # which keeps their ids
         return found[0]

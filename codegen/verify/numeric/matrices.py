@@ -30,7 +30,7 @@ def _determinant(matrix: Array) -> Any:
             return mp.zero
         value *= -pivot if best % 2 else pivot
         rows = [
-            [scalars.add(x, -first * y / pivot) for x, y in zip(row, rest, strict=True)]
+            [scalars.subtract(x, first * y / pivot) for x, y in zip(row, rest, strict=True)]
             for first, *row in rows
         ]
     return value
@@ -62,7 +62,8 @@ def det(a: Array) -> Array:
 
 
 def slogdet(a: Array) -> tuple[Array, Array]:
-    return cast(each(mp.sign, det(a)), field_of(a)), each(lambda x: mp.log(abs(x)), det(a))
+    whole = det(a)
+    return cast(each(mp.sign, whole), field_of(a)), each(lambda x: mp.log(abs(x)), whole)
 
 
 def cofactors(a: Array) -> Array:

@@ -43,11 +43,15 @@ def _series(top: Any, bottom: Any, x: Any) -> Any:
     """Of (top)_k / (bottom)_k * x**k, in MPFR's numbers. Without `top`, its factors are 1."""
     total = term = x * 0 + 1
     negligible = gmpy2.exp2(-mp.prec)
-    for k in count():
-        term *= (x if top is None else x * (top + k)) / (bottom + k)
-        total += term
-        if term < negligible * total:
-            return total
+    one, above = total, x if top is None else x * top
+    while term >= negligible * total:
+        for _ in range(8):
+            term *= above / bottom
+            total += term
+            bottom += one
+            if top is not None:
+                above += x
+    return total
 
 
 @remembered

@@ -19,7 +19,7 @@ def _weight(n: int, k: int, _precision: int) -> Any:
 
 def right_polygamma(n: int, x: Any) -> Any:
     """Up by the recurrence to where the series converges to every digit."""
-    far = (precision := mp.prec) // 3 + n
+    far = (precision := mp.prec) // 5 + 8 + n
     with in_mpfr(x) as (point,):
         near, one = point * 0, gmpy2.mpfr(1)
         for _ in range(far - int(x.real) if abs(x) < far else 0):

@@ -58,7 +58,8 @@ def unbroadcast(x: Array, shape: Shape) -> Array:
     common = np.broadcast_shapes(x.shape, shape)
     padded = (1,) * (len(common) - len(shape)) + shape
     axes = tuple(i for i, size in enumerate(padded) if size == 1)
-    return total(np.broadcast_to(x, common), axes, None, True).reshape(shape)
+    spread = x if x.shape == common else np.broadcast_to(x, common)
+    return total(spread, axes, None, True).reshape(shape)
 
 
 def trace(a: Array, offset: int, axis1: int, axis2: int, dtype: Field | None) -> Array:

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from functools import partial
-from itertools import zip_longest
+from itertools import islice, repeat, zip_longest
 from random import Random
 from typing import Any
 
@@ -78,7 +77,7 @@ class Sampler:
     def cotangent(self, shape: tuple[int, ...], field: Field) -> Any:
         if not shape and field is Field.REAL and self._random.random() < 0.5:
             return np.ones(shape)
-        return self._array(shape, field, self._from(_ORDINARY))
+        return self._array(shape, field, _ORDINARY)
 
     def call(self, case: Case, attempt: int, length: int = 0) -> Case:
         """Concrete arguments. The first attempts have the plainest values.
@@ -145,21 +144,23 @@ class Sampler:
 
         return choose
 
-    def _from(self, values: list[float]) -> Callable[[], float]:
-        return partial(self._random.choice, values)
-
-    def _array(self, shape: tuple[int, ...], field: Field, draw: Callable[[], float]) -> Any:
+    def _array(self, shape: tuple[int, ...], field: Field, values: list[float]) -> Any:
         def entry() -> Any:
-            if field is Field.COMPLEX:
-                real, chance = draw(), self._random.random()  # branch cuts lie on both axes
-                return (
-                    complex(real, draw())
-                    if chance < 0.7
-                    else real * (1j if chance > 0.9 else 1) + 0j
-                )
-            return draw() if field is Field.REAL else self._random.random() < 0.5
+            if field is Field.BOOLEAN:
+                return random() < 0.5
+            real, chance = next(draws), random()  # branch cuts lie on both axes
+            if chance < 0.7:
+                return complex(real, next(draws))
+            return real * (1j if chance > 0.9 else 1) + 0j
 
-        return np.array([entry() for _ in range(math.prod(shape))]).reshape(shape)
+        # As `choice` draws them, but with no Python for each of a wide kink's many entries.
+        bits = map(self._random.getrandbits, repeat(len(values).bit_length()))
+        draws, random = (
+            map(values.__getitem__, filter(len(values).__gt__, bits)),
+            self._random.random,
+        )
+        entries = draws if field is Field.REAL else iter(entry, None)
+        return np.array([*islice(entries, math.prod(shape))]).reshape(shape)
 
     def _value(
         self, name: str, value: Any, sizes: Callable[[Size], int], style: list[float]
@@ -188,4 +189,4 @@ class Sampler:
                 return default
             return int(number) if type(default) is int and number.is_integer() else number
         shape = self._value(name, value.shape, sizes, style)
-        return self._array(shape, value.field, self._from(style))
+        return self._array(shape, value.field, style)

@@ -17,7 +17,7 @@ Parts = tuple[int, int, int, int]
 
 _REAL, _COMPLEX, _real = mp.mpf, mp.mpc, mp.make_mpf
 _ZERO: Parts = mp.zero._mpf_
-_MODERATE = mp.mpf(10**6)
+_MODERATE, _MODERATE_BITS = mp.mpf(10**6), 20
 _largest_argument: ContextVar[Any] = ContextVar("largest argument", default=_MODERATE)
 # What `finfo(dtype).eps` stands for.
 float_epsilon = ContextVar("float epsilon", default=2.0**-52)
@@ -96,6 +96,8 @@ def is_complex(value: Any) -> bool:
 
 def add(*values: Any) -> Any:
     """What is left of a cancellation is rounding, which would take the wrong side of a branch."""
+    if len(values) == 2 and type(values[0]) is type(values[1]) is _REAL:
+        return _real(_sum_of_two(values[0]._mpf_, values[1]._mpf_))
     parts = [x._mpf_ for x in values if type(x) is _REAL]
     if len(parts) == len(values):
         return _real(_sum(parts))
@@ -132,9 +134,16 @@ def _sum(parts: list[Parts]) -> Parts:
     return total
 
 
+def _sum_of_two(x: Parts, y: Parts, subtracts: bool = False) -> Parts:
+    total: Parts = mpf_add(x, y, precision := mp.prec, "n", subtracts)
+    least = total[2] + total[3] + precision - 30
+    is_rounding = total[1] and x[1] and y[1] and (x[2] + x[3] > least or y[2] + y[3] > least)
+    return _ZERO if is_rounding else total
+
+
 def subtract(x: Any, y: Any) -> Any:
     if type(x) is type(y) is _REAL:
-        return _real(_sum([x._mpf_, mpf_neg(y._mpf_)]))
+        return _real(_sum_of_two(x._mpf_, y._mpf_, True))
     return add(x, -y)
 
 
@@ -157,13 +166,15 @@ def without_pole(value: Any, *args: Any) -> Any:
 
 
 def require_moderate(x: Any) -> None:
+    if type(x) is _REAL and x._mpf_[2] + x._mpf_[3] < _MODERATE_BITS:
+        return
     if is_finite(x) and abs(x) > _largest_argument.get():
         raise TooLarge
 
 
 @remembered
 def _library(name: str, x: Any) -> Any:
-    if mp.isnan(x):
+    if not is_finite(x) and mp.isnan(x):
         return x
     if not name.startswith(("log", "sqrt", "a")):
         require_moderate(x)
@@ -211,7 +222,7 @@ def _gap(x: Parts, y: Parts) -> Parts:
     excess = x[2] + x[3] - y[2] - y[3]
     if x[1] and (y == _ZERO or (y[1] and (x[0] != y[0] or excess > 1))):
         return x
-    return mpf_neg(y) if y[1] and x[1] and excess < -1 else _sum([x, mpf_neg(y)])
+    return mpf_neg(y) if y[1] and x[1] and excess < -1 else _sum_of_two(x, y, True)
 
 
 def _comparing(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
@@ -241,10 +252,10 @@ PREDICATES: dict[str, Callable[..., Any]] = {
     "greater_equal": _comparing(operator.ge),
     "equal": _comparing(operator.eq),
     "not_equal": _comparing(operator.ne),
-    "logical_and": lambda x, y: x != 0 and y != 0,
-    "logical_or": lambda x, y: x != 0 or y != 0,
-    "logical_not": lambda x: x == 0,
-    "isfinite": mp.isfinite,
+    "logical_and": lambda x, y: bool(x and y),
+    "logical_or": lambda x, y: bool(x or y),
+    "logical_not": operator.not_,
+    "isfinite": is_finite,
     "isinf": mp.isinf,
     "isnan": mp.isnan,
 }
@@ -301,7 +312,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "log2": lambda x: _library("log", x) / mp.ln2,
     "zeros_like": lambda _: mp.zero,
     "ones_like": lambda _: mp.one,
-    "where": lambda test, x, y: x if test else y,
     "conj": mp.conj,
     "real": mp.re,
     "imag": mp.im,

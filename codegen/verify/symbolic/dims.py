@@ -110,6 +110,7 @@ def as_shape(value: Any) -> Shape:
     return tuple(map(as_dim, value if isinstance(value, tuple) else (value,)))
 
 
+@lru_cache(maxsize=4096)
 def shape_value(shape: Shape) -> tuple[Dim | int, ...]:
     return tuple(dim.as_value() for dim in shape)
 
@@ -174,4 +175,4 @@ def quotient(whole: Dim, part: Dim) -> Dim | None:
 
 
 def flattened(shape: Sequence[Dim]) -> Dim:
-    return Dim(tuple(size for dim in shape for size in dim.digits))
+    return Dim(tuple([size for dim in shape for size in dim.digits]))

@@ -11,7 +11,7 @@ from ..terms import ONE, ZERO, Term, term, where
 from .dims import broadcast
 from .numbers import Complex, Real, conj, divide, exp, imaginary_part, nonzero, real_part
 from .special import SpecialFunctions
-from .tensors import At, Field, Tensor, as_tensor
+from .tensors import At, Field, Tensor, as_tensor, project
 
 _ANY_FIELD: dict[str, Callable[..., Term]] = {
     "add": Term.__add__,
@@ -44,9 +44,9 @@ _KEEPS_BOOLEANS = ("multiply", "maximum", "minimum", "abs", "zeros_like", "ones_
 
 def mapped(function: Callable[..., Term], field: Field, *args: Tensor) -> Tensor:
     def entry(at: At) -> Term:
-        return function(*(arg.broadcast_entry(at) for arg in args))
+        return function(*[arg.entry(project(at, arg.shape)) for arg in args])
 
-    return Tensor(broadcast(*(arg.shape for arg in args)), field, entry)
+    return Tensor(broadcast(*[arg.shape for arg in args]), field, entry)
 
 
 def cast(value: Any, field: Field) -> Tensor:

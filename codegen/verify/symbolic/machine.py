@@ -40,6 +40,7 @@ from .tensors import ON_FIELDS, Field, Tensor, as_tensor
 
 _LARGEST_FLOAT = terms.term("exp", terms.entry("<log of the largest float>"))
 _FLOAT_EPSILON = terms.term("exp", terms.entry("<log of the gap between floats>"))
+_THEMSELVES = frozenset({Tensor, Dim, int, str, type(None)})
 _MOST_RESULTS = 50_000
 _RESULTS: dict[Any, Any] = {}
 
@@ -162,10 +163,8 @@ def _is_size(value: Any) -> bool:
 
 def _exactly(value: Any) -> Any:
     """A key. Unlike in Python, 1, 1.0 and True differ."""
-    if type(value) is Tensor or value is None:
-        return value
     if isinstance(value, tuple):
-        return tuple([_exactly(item) for item in value])
+        return tuple([x if type(x) in _THEMSELVES else _exactly(x) for x in value])
     if isinstance(value, slice):
         return slice, _exactly((value.start, value.stop, value.step))
     return type(value), value if type(value).__hash__ is not None else object()
@@ -173,7 +172,7 @@ def _exactly(value: Any) -> Any:
 
 def _once(name: str, args: list[Any], compute: Callable[[], Any]) -> Any:
     """A rule's graphs, its cases and its module's text all repeat each other's steps."""
-    key = name, *map(_exactly, args)
+    key = _exactly((name, *args))
     if (result := _RESULTS.get(key)) is None:
         if len(_RESULTS) >= _MOST_RESULTS:
             _RESULTS.clear()
@@ -201,6 +200,8 @@ class SymbolicMachine(Machine):
             return structure.reshape(x, moves.squeezed(x.shape, args[1]), self._may_reshape)
         if name == "reshape":
             return structure.reshape(as_tensor(args[0]), args[1], self._may_reshape)
+        if name in ("einsum", "einsum_onto"):
+            return _once(name, args, lambda: _OTHERS[name](*args))
         if name in _OTHERS:
             return _OTHERS[name](*args)
         if name == "range":
@@ -208,7 +209,7 @@ class SymbolicMachine(Machine):
         if not has_model(name) and has_formula(name):
             runner = FormulaRunner(self, tables.table, tables.by_table, tables.not_followed)
             return _once(name, args, lambda: runner.value(name, args))
-        if any(isinstance(arg, tuple) for arg in args[:1]) and name not in ("add", "multiply"):
+        if args and isinstance(args[0], tuple) and name not in ("add", "multiply"):
             raise OutOfReach(f"the provers cannot follow '{name}' on a tuple that holds sizes")
         if name in _ON_ARRAYS:
             return _once(name, args, lambda: _ON_ARRAYS[name](as_tensor(args[0]), *args[1:]))

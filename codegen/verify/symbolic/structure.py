@@ -1,6 +1,7 @@
 """Primitives that move or combine entries: views, reductions and undoing a broadcast."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -12,7 +13,7 @@ from ..terms import Term
 from . import dims
 from .dims import UNIT, Dim, Shape
 from .elementwise import cast, elementwise, mapped
-from .tensors import At, Field, Tensor, bound_index, flat, grouped, summed
+from .tensors import At, Field, Tensor, bound_index, flat, grouped, shared, summed
 
 
 def _reindexed(x: Tensor, shape: Sequence[Dim], source: Callable[[At], Sequence[Any]]) -> Tensor:
@@ -41,23 +42,29 @@ def reduced_size(shape: Shape, axis: Any) -> Dim:
 
 
 def reduce_over(x: Tensor, axis: Any, keepdims: bool, op: str, data: Any = None) -> Tensor:
-    axes = axes_of(x.shape, axis)
+    return _reduced(x, axes_of(x.shape, axis), keepdims, op, data)
 
+
+@shared
+def _reduced(x: Tensor, axes: tuple[int, ...], keepdims: bool, op: str, data: Any) -> Tensor:
     def entry(at: At) -> Term:
         over = bound_index([x.shape[i] for i in axes], at)
         inner, outer = iter(over), (d for i, d in enumerate(at) if not keepdims or i not in axes)
         body = x.entry(tuple(next(inner if i in axes else outer) for i in range(len(x.shape))))
         return terms.term(op, body, data=data, bound=flat(over)) if flat(over) else body
 
-    return Tensor(reduced_shape(x.shape, axis, keepdims), x.field, entry)
+    return Tensor(reduced_shape(x.shape, axes, keepdims), x.field, entry)
 
 
 def total(x: Tensor, axis: Any, dtype: Field | None, keepdims: bool) -> Tensor:
     return reduce_over(cast(x, dtype or max(x.field, Field.REAL)), axis, keepdims, "total")
 
 
+_divided = shared(partial(elementwise, "divide"))
+
+
 def mean(x: Tensor, axis: Any, dtype: Field | None, keepdims: bool) -> Tensor:
-    return elementwise("divide", total(x, axis, dtype, keepdims), reduced_size(x.shape, axis))
+    return _divided(total(x, axis, dtype, keepdims), reduced_size(x.shape, axis))
 
 
 def greatest(x: Tensor, axis: Any, keepdims: bool, initial: Any) -> Tensor:
@@ -76,8 +83,13 @@ def transpose(x: Tensor, axes: Any) -> Tensor:
     order = tuple(reversed(range(rank))) if axes is None else normalize_axis_tuple(axes, rank)
     if len(order) != rank:
         raise ValueError("the axes do not match the array")
+    return _transposed(x, order)
+
+
+@shared
+def _transposed(x: Tensor, order: tuple[int, ...]) -> Tensor:
     shape = [x.shape[i] for i in order]
-    return _reindexed(x, shape, lambda at: [at[order.index(i)] for i in range(rank)])
+    return _reindexed(x, shape, lambda at: [at[order.index(i)] for i in range(len(order))])
 
 
 def matrix_transpose(x: Tensor) -> Tensor:
@@ -104,6 +116,8 @@ def broadcast_to(x: Tensor, shape: Shape) -> Tensor:
 
 
 def unbroadcast(x: Tensor, shape: Shape) -> Tensor:
+    if shape == x.shape:
+        return x
     common = dims.broadcast(x.shape, shape)
     own = (UNIT,) * (len(common) - len(shape)) + shape
     source = (UNIT,) * (len(common) - len(x.shape)) + x.shape
@@ -127,6 +141,7 @@ def _resolved(whole: Dim, sizes: Any) -> Shape:
     return dims.as_shape(tuple(rest if size == -1 else size for size in sizes))
 
 
+@lru_cache(maxsize=4096)
 def regrouped(whole: Dim, shape: Shape) -> Shape | None:
     """The shape as runs of the whole's digits, if it is."""
     runs, remaining = [], whole.digits
@@ -138,12 +153,17 @@ def regrouped(whole: Dim, shape: Shape) -> Shape | None:
     return None if remaining else tuple(runs)
 
 
+@shared
+def _in_runs(x: Tensor, runs: Shape) -> Tensor:
+    return x if runs == x.shape else _reindexed(x, runs, lambda at: grouped(flat(at), x.shape))
+
+
 def reshape(x: Tensor, sizes: Any, allowed: Callable[[Dim, Dim], bool] | None = None) -> Tensor:
     """Regroups digits. Any other reshape is an unknown matching of entries, if it is allowed."""
     whole = dims.flattened(x.shape)
     shape = _resolved(whole, sizes)
     if (runs := regrouped(whole, shape)) is not None:
-        return _reindexed(x, runs, lambda at: grouped(flat(at), x.shape))
+        return _in_runs(x, runs)
     other = dims.flattened(shape)
     if not (allowed and allowed(whole, other)):
         raise ValueError(f"{whole} entries cannot be reshaped into {other}")

@@ -3,16 +3,19 @@
 import enum
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, reduce
+from itertools import islice
 from typing import Any
 
 from .. import terms
 from ..algebra.indices import Indices, Role, numbered
 from ..outcomes import OutOfReach
 from ..terms import Term
-from .dims import Dim, Shape, flattened
+from .dims import UNIT, Dim, Shape, flattened
 
 # The digits of the index into each axis.
 At = tuple[Indices, ...]
+# For a maker of tensors. Calls that spell one step in different ways then share all later steps.
+shared = lru_cache(maxsize=1 << 14, typed=True)
 
 
 class Field(enum.IntEnum):
@@ -49,6 +52,8 @@ class _Entries(dict[At, Term]):
 
 
 class Tensor:
+    __slots__ = ("entry", "field", "shape")
+
     def __init__(self, shape: Shape, field: Field, entry: Callable[[At], Term]) -> None:
         self.shape = shape
         self.field = field
@@ -66,31 +71,35 @@ class Tensor:
 
 
 def project(at: At, shape: Shape) -> At:
-    if not shape:
-        return ()
     own = at[len(at) - len(shape) :]
+    if UNIT not in shape and len(own) == len(shape):
+        return own
     return tuple([digits if dim.digits else () for dim, digits in zip(shape, own, strict=True)])
 
 
 def flat(at: Iterable[Indices]) -> Indices:
-    return tuple(index for digits in at for index in digits)
+    return sum(at, ())
 
 
 def grouped(indices: Indices, shape: Sequence[Dim]) -> At:
     remaining = iter(indices)
-    return tuple(tuple(next(remaining) for _ in dim.digits) for dim in shape)
+    return tuple([(*islice(remaining, len(dim.digits)),) for dim in shape])
 
 
 @lru_cache(maxsize=4096)
+def _numbered(shape: Shape, role: Role, level: int) -> At:
+    return grouped(numbered(flattened(shape).digits, role, level), shape)
+
+
 def free_index(shape: Shape, level: int = 0) -> At:
     """An index that stands for every entry."""
-    return grouped(numbered(flattened(shape).digits, Role.FREE, level), shape)
+    return _numbered(shape, Role.FREE, level)
 
 
 def bound_index(shape: Sequence[Dim], around: At) -> At:
     """An index to sum over, in a body that may also use the indices around it."""
-    level = 1 + max((index.level for index in flat(around) if index.role is Role.SUMMED), default=0)
-    return grouped(numbered(flattened(shape).digits, Role.SUMMED, level), shape)
+    level = 1 + max([index.level for index in flat(around) if index.role is Role.SUMMED], default=0)
+    return _numbered(tuple(shape), Role.SUMMED, level)
 
 
 def summed(shape: Sequence[Dim], around: At, body: Callable[[At], Term]) -> Term:
