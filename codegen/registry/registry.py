@@ -3,7 +3,8 @@
 import contextlib
 import graphlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import cache
@@ -44,23 +45,74 @@ def built_ins_from(folder: Path) -> Iterator[None]:
         _built_in_folder.reset(token)
 
 
-def built_in_rules() -> dict[str, Rule]:
+class _BuiltIns(Mapping[str, Rule]):
+    """A rule is read when it is asked for, with those that it uses. Most programs need few."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._lock = folder, threading.RLock()
+        self._homes = {name: x for x in rule_files(folder) for name in _likely_rules(x[0])}
+        self._declarations = cache(_declarations_in)
+        self._declared: dict[str, Rule] = {}
+        self._ready: dict[str, Rule] = {}
+        self._is_parsing = self._is_whole = False
+
+    def __getitem__(self, name: str) -> Rule:
+        if name in self._ready or name not in self._homes or self._is_whole:
+            return self._ready[name]
+        with self._lock:
+            try:
+                if name not in self._declared:
+                    self._declared[name] = declare(self._declarations(self._homes[name])[name])
+                if not self._is_parsing:
+                    self._parse_declared()
+            except (KeyError, UserError):
+                return self._whole()[name]  # which reports every fault
+            return self._declared[name]
+
+    def _parse_declared(self) -> None:
+        self._is_parsing = True
+        try:
+            while waiting := [x for x in self._declared.values() if not hasattr(x, "params")]:
+                for rule in waiting:
+                    _parse(rule, RuleNames(rule, self, self), Faults())
+            self._ready |= self._declared
+        finally:
+            self._is_parsing = False
+
+    def _whole(self) -> dict[str, Rule]:
+        with self._lock:
+            if not self._is_whole:
+                declarations = _read(rule_files(self._folder), faults := Faults())
+                self._ready = self._declared = _link(declarations, None, faults, self._declared)
+                self._is_whole = True
+        return self._ready
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._whole())
+
+    def __len__(self) -> int:
+        return len(self._whole())
+
+
+_built_ins = cache(_BuiltIns)
+
+
+def built_in_rules() -> Mapping[str, Rule]:
     """The rules that ship with vjpgen."""
-    return _built_in_rules(built_in_folder())
-
-
-@cache
-def _built_in_rules(folder: Path) -> dict[str, Rule]:
-    faults = Faults()
-    return _link(_read([folder], faults), None, faults)
+    return _built_ins(built_in_folder())
 
 
 def load_rules(paths: Sequence[Path]) -> dict[str, Rule]:
     """The rules in these files and folders, by name."""
     if [path.resolve() for path in paths] == [built_in_folder().resolve()]:
-        return built_in_rules()
+        return dict(built_in_rules())
     faults = Faults()
-    return _link(_read(paths, faults), built_in_rules(), faults)
+    files: dict[Path, tuple[Path, str]] = {}
+    for path in paths:
+        with faults.noted():
+            for file, origin in rule_files(path):
+                files.setdefault(file.resolve(), (file, origin))
+    return _link(_read(files.values(), faults), built_in_rules(), faults)
 
 
 def link_rules(declarations: Iterable[Declaration]) -> dict[str, Rule]:
@@ -91,14 +143,9 @@ def rule_files(path: Path) -> Iterator[tuple[Path, str]]:
         yield path, path.name
 
 
-def _read(paths: Sequence[Path], faults: Faults) -> list[Declaration]:
-    files: dict[Path, tuple[Path, str]] = {}
-    for path in paths:
-        with faults.noted():
-            for file, origin in rule_files(path):
-                files.setdefault(file.resolve(), (file, origin))
+def _read(files: Iterable[tuple[Path, str]], faults: Faults) -> list[Declaration]:
     declarations = []
-    for file, origin in files.values():
+    for file, origin in files:
         try:
             if file.suffix.lower() == ".py":
                 declarations += read_python_rules(file, origin)
@@ -111,15 +158,25 @@ def _read(paths: Sequence[Path], faults: Faults) -> list[Declaration]:
     return declarations
 
 
+def _declarations_in(home: tuple[Path, str]) -> dict[str, Declaration]:
+    declarations = _read([home], faults := Faults())
+    faults.raise_any()
+    return {x.name: x for x in declarations}
+
+
 def _likely_rules(file: Path) -> list[str]:
-    """The names that a file which cannot be read seems to give to rules."""
+    """The names that a file seems to give to rules, without parsing it."""
     with file.open(encoding="utf-8-sig", errors="replace") as stream:
         return re.findall(r"(?m)^(?:def )?(\w+)[:(]", stream.read(LARGEST_FILE))
 
 
 def _link(
-    declarations: Iterable[Declaration], built_in: dict[str, Rule] | None, faults: Faults
+    declarations: Iterable[Declaration],
+    built_in: Mapping[str, Rule] | None,
+    faults: Faults,
+    declared: Mapping[str, Rule] | None = None,
 ) -> dict[str, Rule]:
+    """Those that are `declared` already stay the same objects."""
     rules: dict[str, Rule] = {}
     by_file_name: dict[str, Rule] = {}
     for declaration in declarations:
@@ -131,11 +188,13 @@ def _link(
             if first is not rule:
                 message = f"duplicate rule: '{first.name}' is already at {first.position}"
                 raise declaration.error(message)
-            rules[rule.name] = rule
+            rules[rule.name] = (declared or {}).get(rule.name, rule)
     parsed = []
     for rule in rules.values():
         with faults.noted():
-            _parse(rule, RuleNames(rule, rules, built_in or rules, faults=faults), faults)
+            if not hasattr(rule, "params"):
+                outer = rules if built_in is None else built_in
+                _parse(rule, RuleNames(rule, rules, outer, faults=faults), faults)
             parsed.append(rule)
     _refuse_cycles(parsed, faults)
     faults.raise_any()

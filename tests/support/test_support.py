@@ -14,7 +14,7 @@ from vjpgen.support.banded import band_matrix, band_product
 from vjpgen.support.contraction import contract
 from vjpgen.support.triangles import tril, triu
 from vjpgen.support.triangular import triangular_solve
-from vjpgen.targets.numpy.vendoring import _defines
+from vjpgen.targets.numpy.vendoring import _defines, support_homes
 
 
 def integers(shape, dtype=float):
@@ -112,5 +112,6 @@ def test_no_two_support_files_define_one_name():
     files = (ROOT / "codegen" / "support").glob("*.py")
     statements = (x for path in files for x in ast.parse(path.read_text(encoding="utf-8")).body)
     counts = Counter(filter(None, map(_defines, statements)))
+    assert set(support_homes()) == {name for name in counts if name[0] != "_"}
     assert len(counts) > 50
     assert [name for name, count in counts.items() if count > 1] == []

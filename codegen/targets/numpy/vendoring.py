@@ -1,6 +1,7 @@
 """Hands the support code to generated modules: as files beside them, or inlined by need."""
 
 import ast
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import resources
@@ -11,6 +12,10 @@ from ...ir.external import Import
 from .imports import import_lines
 from .layout import formatted
 from .syntax import names_in
+
+# To parse all the support code for its names would be a fifth of a program's first compile.
+_DEFINED = re.compile(r"\n(?:def |class |(?=\w+(?:: .*)? = ))(\w+)")
+_IMPORTED = re.compile(r"\n(?:from \S+ )?import (\([^)]*|.*)")
 
 
 @cache
@@ -49,17 +54,16 @@ def _modules() -> list[str]:
 @cache
 def support_homes() -> dict[str, str]:
     """For each public name of the support code, its module, with a dot before it."""
-    found = ((_defines(x), module) for module in _modules() for x in _tree(module).body)
-    return {name: f".{module}" for name, module in found if name and name[0] != "_"}
+    found = ((x, module) for module in _modules() for x in _DEFINED.findall(support_source(module)))
+    return {name: f".{module}" for name, module in found if name[0] != "_"}
 
 
-def support_names() -> set[str]:
+@cache
+def support_names() -> frozenset[str]:
     """Every name that inlined support code may define or import."""
-    statements = [statement for module in _modules() for statement in _tree(module).body]
-    imported = (
-        y for x in statements if isinstance(x, ast.Import | ast.ImportFrom) for y in x.names
-    )
-    return {*filter(None, map(_defines, statements)), *(x.asname or x.name for x in imported)}
+    text = "\n".join(map(support_source, _modules()))
+    imported = re.findall(r"[\w.]+(?= *[,\n])", "\n".join([*_IMPORTED.findall(text), ""]))
+    return frozenset([*_DEFINED.findall(text), *imported])
 
 
 @cache
