@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from ..ir.builder import Builder, keep
-from ..ir.external import External
+from ..ir.external import External, constant_python
 from ..ir.flows import descendants
 from ..ir.graph import Apply, Atom, Block, Const, Var, applications
+from ..ir.plain import floating_dtype
 from ..ir.primitives import Kind, Primitive
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
@@ -108,7 +109,8 @@ def computed_alone(rule: Rule, names: tuple[str, ...], in_backward: bool) -> fro
 def common_dtype(context: Context, atoms: Iterable[Atom], integers: bool = False) -> Atom:
     atoms = [atom for atom in atoms if atom != Const(None)]
     words = [*(f"_{i}" for i in range(len(atoms))), *["integers=True"] * integers]
-    op = External(template=f"common_dtype({', '.join(words)})", noun="dtype", discrete=True)
+    op = constant_python(f"common_dtype({', '.join(words)})", "dtype")
+    op.plain = "" if integers else floating_dtype
     return context.emit(op, *atoms)[0]
 
 

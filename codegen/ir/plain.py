@@ -6,7 +6,7 @@ In a template of several statements, `_` is the result.
 
 from . import shapes
 from .container_types import PATH, is_basic
-from .type_rules import Call, axes_given, shape_given, size_given
+from .type_rules import Call, axes_given, contracted, shape_given, size_given
 from .types import Is
 
 
@@ -32,10 +32,68 @@ def masked_matmul(call: Call) -> str:
     return f"_ = _0 @ _1\nif np.isnan(_).any(): _ = {again}"
 
 
+def einsum(call: Call) -> str:
+    operands, place = call["operands"].items or (), call.op.places["operands"]
+    if not (call["subscripts"].constant and operands and all(x.is_(Is.NUMERIC) for x in operands)):
+        return ""
+    return f"np.einsum(_0, *_{place}{', optimize=True' * (len(operands) > 1)})"
+
+
+def einsum_onto(call: Call) -> str:
+    """Where NumPy's own gives a new array of the shape that is asked for."""
+    if not (template := einsum(call)) or len(call["operands"].inner) < 2:
+        return ""
+    terms, _, output = call.constant("subscripts").replace(".", "").partition("->")
+    is_usual = len({*output}) == len(output) and {*output} <= {*terms}
+    return template * (is_usual and shapes.are_same(contracted(call), shape_given(call["shape"])))
+
+
+def masked_einsum(call: Call) -> str:
+    if not (template := einsum_onto(call)) or len(call["operands"].inner) != 2:
+        return ""
+    slot = call.constant("slot")
+    order = -1 if slot else 1
+    reached = ", ".join([f"_3[{slot}] != 0", f"~np.isfinite(_3[{1 - slot}])"][::order])
+    finite = ", ".join([f"_3[{slot}]", f"np.nan_to_num(_3[{1 - slot}])"][::order])
+    again = f"np.where(np.einsum(_0, {reached}), _, np.einsum(_0, {finite}))"
+    return f"_ = {template}\nif np.isnan(_).any(): _ = {again}"
+
+
+def cross_product(call: Call) -> str:
+    are_of_three = all(x.sizes and shapes.as_number(x.sizes[-1]) == 3 for x in call.args)
+    return "np.cross(_0, _1)" * are_of_three
+
+
+def on_diagonal(call: Call) -> str:
+    is_matrix = len(call.args[0].items or ()) == 2
+    is_upright = (call.constant("axis1"), call.constant("axis2")) == (0, 1)
+    return "np.eye(*_0, k=_1, dtype=bool)" * (is_matrix and is_upright)
+
+
+def split_like(call: Call) -> str:
+    template = "np.split(_0, np.cumsum([*map(np.shape, _1)], 0)[:-1, _2], _2)"
+    return template * (type(call.constant("axis")) is int)
+
+
+def unpadded(call: Call) -> str:
+    width, rank = call.constant("pad_width"), len(call.args[0].items or ())
+    is_one = rank and type(width) is int and width > 0
+    return f"np.s_[{', '.join([f'{width}:-{width}'] * rank)}]" if is_one else ""
+
+
+def floating_dtype(call: Call) -> str:
+    places = "".join(f"_{i}, " for i in range(len(call.args)))
+    return f"np.result_type({places}1.0)" * all(x.is_(Is.NUMERIC) for x in call.args)
+
+
+def opposite(call: Call) -> str:
+    return "-_0" * (call.args[0].is_python and call.args[0].is_integer)
+
+
 def scatter_add(call: Call) -> str:
     values, index = call.args[:2]
     step = "_[_1] = _0" if is_basic(index) else "np.add.at(_, _1, _0)"
-    return f"_ = np.zeros(_2, _0.dtype)\n{step}" * (values.is_(Is.NUMPY) and index.keys != PATH)
+    return f"_ = np.zeros(_2, _0.dtype)\n{step}" * (values.is_floating and index.keys != PATH)
 
 
 def euclidean_norm(call: Call) -> str:
@@ -52,7 +110,7 @@ def euclidean_norm(call: Call) -> str:
 
 
 def triangular_solve(call: Call) -> str:
-    if not all(x.rank in (1, 2) for x in call.args[:2]):
+    if not (call.args[0].is_floating and all(x.rank in (1, 2) for x in call.args[:2])):
         return ""
     trans = ", trans=_2" * (call.constant("trans") not in (0, "N"))
     unit = ", unit_diagonal=_4" * (call.constant("unit_diagonal") is not False)

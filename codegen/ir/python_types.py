@@ -275,6 +275,9 @@ class PythonTyper:
         if function in (np.float64, np.float32) and len(args) == 1:
             return types.numeric(types.dtype_of(np.dtype(function)), rules.as_array(args[0]).shape)
         if function in (int, float, bool):
+            whole = args[0].constant if len(args) == 1 and args[0].is_python else None
+            if whole and isinstance(whole.value, int):
+                return types.of_constant(Const(function(whole.value)))
             return types.of_python(function)
         if function in (np.array, np.asarray, np.astype, np.ascontiguousarray):
             found, dtype = rules.as_array(args[0]), keywords.get("dtype") or [*args[1:], None][0]

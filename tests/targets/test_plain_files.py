@@ -48,6 +48,12 @@ def picked(a, y):
     return np.sum(np.exp(logits)[np.argsort(y)[:3]] ** 2) + np.sum(np.maximum(a @ a, 0))
 
 
+def joined(a, y):
+    wide = np.concatenate([a, np.roll(a, 1, axis=0) ** 2, a[:, :1]], axis=1)
+    hidden = np.maximum(np.einsum("...j,jk", a, wide), 0)
+    return np.einsum("i,ij,ij", y, hidden, wide) + np.trace(np.dot(a, a)) ** 2
+
+
 def gradient_from_file(function, here, *shapes):
     options = [x for shape in shapes for x in ("--shape", shape)]
     vjpgen("compile", f"{__file__}:{function.__name__}", "--only", "grad", *options, "-o", "out.py")
@@ -56,7 +62,9 @@ def gradient_from_file(function, here, *shapes):
     return runpy.run_path("out.py")["grad"]
 
 
-@pytest.mark.parametrize("function", [gaussian, classifier, masked, filtered, lengths, picked])
+@pytest.mark.parametrize(
+    "function", [gaussian, classifier, masked, filtered, lengths, picked, joined]
+)
 def test_it_is_right_and_holds_no_support_code(function, here):
     y, step = np.array([0.5, -1.0, 2.0, 0.25]), 1e-6 * RNG.standard_normal((4, 4))
     change = (function(SQUARE + step, y) - function(SQUARE - step, y)) / 2
@@ -69,13 +77,18 @@ def on_the_right(w, x):
     return np.sum(np.where(np.isfinite(out), out**2, 0))
 
 
+def contracted(w, x):
+    out = np.einsum("ij,j...->i...", x, w)
+    return np.sum(np.where(np.isfinite(out), out**2, 0))
+
+
 def on_the_left(w, x):
     out = w.T @ x.T
     return np.sum(np.where(np.isfinite(out), out**2, 0))
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("function", [on_the_right, on_the_left])
+@pytest.mark.parametrize("function", [on_the_right, on_the_left, contracted])
 @pytest.mark.parametrize(("w", "pattern"), [(SQUARE, "d k"), (SQUARE[0], "d")])
 def test_a_discarded_row_leaves_no_nan(function, w, pattern, here):
     rows = RNG.standard_normal((3, 4))
@@ -93,3 +106,11 @@ def length(x):
 def test_a_norm_keeps_its_gradient_where_squares_leave_the_range(scale, here):
     gradient = gradient_from_file(length, here, "x=n")(np.array([3.0, -4.0]) * scale)
     np.testing.assert_allclose(gradient, [0.6, -0.8])
+
+
+def cubes(given):
+    return np.sum(given**3)
+
+
+def test_a_parameter_may_have_the_name_of_a_variable_in_the_checks(here):
+    np.testing.assert_allclose(gradient_from_file(cubes, here, "given=n")([1.0, 2.0]), [3, 12])

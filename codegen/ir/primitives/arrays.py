@@ -89,7 +89,7 @@ _new(".scans", "cumprod", "a, axis=None, dtype=None", infer=_scanned, plain="np.
 _from_the_end = "np.flip(np.cumsum(np.flip(_0, _1), _1), _1)"
 _new(".scans", "reverse_cumsum", "a, axis", infer=_scanned, plain=_from_the_end)
 _new(".scans", "product_before", "a, axis", infer=_scanned)
-_new(".scans", "product_of_others", "a, axis")
+_new(".scans", "product_of_others", "a, axis", infer=_same_shape)
 _new(".scans", "carried_sum", "x, factors, axis, backwards", infer=_same_shape)
 _new("numpy", "sort", "a, axis, kind", infer=rules.array(shape=rules.along_axis))
 _new("numpy", "partition", "a, kth, axis")
@@ -283,7 +283,13 @@ _triangle = partial(
 )
 _triangle("tril", "m, k=0", plain="np.tril")
 _triangle("triu", "m, k=0", plain="np.triu")
-_new(".places", "pad", "array, pad_width, value", attribute="pad_constant")
+_new(
+    ".places",
+    "pad",
+    "array, pad_width, value",
+    attribute="pad_constant",
+    plain="np.pad(_0, _1, constant_values=_2)",
+)
 _new(".places", "pad_sources", "sizes, pad_width, mode")
 _new(".places", "repeat_sources", "count, repeats")
 _static(".places", "along", "index, axis, ndim", infer=_index)
@@ -292,9 +298,9 @@ _static(
 )
 _static(".distances", "upper_places", "count", infer=_index)
 _static(".distances", "condensed_places", "X, checks", infer=_index)
-_static(".places", "unpadded", "sizes, pad_width")
+_static(".places", "unpadded", "sizes, pad_width", plain=plain.unpadded)
 _static(".places", "interleaved", "first, second")
-_static(".places", "opposite", "shift")
+_static(".places", "opposite", "shift", plain=plain.opposite)
 _static(".arrays", "inverse_permutation", "axes", exact=by_running("inverse_permutation"))
 
 _new(".polynomials", "polynomial", "p, x, lowered", infer=rules.array(shape=rules.of_argument(1)))

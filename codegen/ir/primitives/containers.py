@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from .. import container_types as rules
-from .. import transposes
+from .. import plain, transposes
 from ..constants import on_tuples
 from ..helper_types import in_place
 from ..type_rules import fixed, unchanged
@@ -171,6 +171,7 @@ _by_model(
     "g, arrays, axis",
     infer=rules.split_like,
     transpose=transposes.split_like,
+    plain=plain.split_like,
     internal=False,
     for_functions=False,
     noun="parts",

@@ -19,13 +19,32 @@ _real_rows = rules.array(rules.real, rules.without_axes(1))
 _product = partial(_new, linear=True, takes_sparse=True, noun="product", phrase="{}_{}")
 _matmul = rules.computed(rules.promoted, rules.product)
 _product("numpy", "matmul", "x1, x2", infer=_matmul, syntax="_0 @ _1", roles=("left", "right"))
-_product(".products", "dot", "a, b", infer=rules.computed(rules.promoted, rules.dotted))
+_product(
+    ".products",
+    "dot",
+    "a, b",
+    infer=rules.computed(rules.promoted, rules.dotted),
+    plain="np.dot(_0, _1)",
+)
 _masked = partial(_product, ".masks", linear=False, for_functions=True, internal=True)
 _masked(
     "masked_matmul", "x1, x2, slot", infer=_matmul, data_places=(0, 1), plain=plain.masked_matmul
 )
-_masked("masked_einsum", "subscripts, shape, slot, *operands", takes_sparse=False, phrase="")
-_new(".contraction", "einsum_onto", "subscripts, shape, *operands", linear=True, noun="product")
+_masked(
+    "masked_einsum",
+    "subscripts, shape, slot, *operands",
+    takes_sparse=False,
+    phrase="",
+    plain=plain.masked_einsum,
+)
+_new(
+    ".contraction",
+    "einsum_onto",
+    "subscripts, shape, *operands",
+    linear=True,
+    plain=plain.einsum_onto,
+    noun="product",
+)
 declare(
     Kind.VIEW,
     ".contraction",
@@ -35,12 +54,13 @@ declare(
     infer=rules.array(shape=rules.contracted),
     linear=True,
     shared_places=EVERY,
+    plain=plain.einsum,
     noun="product",
 )
 _static(".equations", "exchange", "subscripts, slot", exact=by_running("exchange"))
 _static(".equations", "einsum_shape", "subscripts, *operands")
 _static(".arrays", "matmul_shape", "left, right")
-_new(".tensor_products", "cross_product", "a, b", infer=_of_both)
+_new(".tensor_products", "cross_product", "a, b", infer=_of_both, plain=plain.cross_product)
 _static(".tensor_products", "tensordot_equation", "left, right, axes")
 _static(".tensor_products", "kron_shape", "left, right")
 _static(".tensor_products", "binary_digits", "n")
@@ -52,7 +72,13 @@ _new(
     linear=True,
     discards=_SKIPS,
 )
-_new(".products", "on_diagonal", "sizes, offset, axis1, axis2")
+_new(
+    ".products",
+    "on_diagonal",
+    "sizes, offset, axis1, axis2",
+    infer=rules.array(rules.always(types.BOOLEAN), rules.of_matrix),
+    plain=plain.on_diagonal,
+)
 _new(".distances", "cdist", "XA, XB, metric", attribute="row_distances")
 _doubles = rules.array(rules.always(types.FLOAT64))
 _like_points = rules.array(rules.always(types.FLOAT64), rules.of_argument(1))

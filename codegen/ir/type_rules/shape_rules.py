@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import string
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -197,6 +198,11 @@ def solved(call: Call) -> Shape | None:
     return operand_shape(call.args[1]) if call.first.rank == 2 else product(call)
 
 
+def of_matrix(call: Call) -> Shape | None:
+    """The shape that comes first, if it has two axes."""
+    return shape_given(call.args[0]) if len(call.args[0].items or ()) == 2 else None
+
+
 def traced(call: Call) -> Shape | None:
     return NO_AXES if call.first.rank == 2 else None
 
@@ -207,11 +213,25 @@ def diagonal(call: Call) -> Shape | None:
 
 def contracted(call: Call) -> Shape | None:
     equation, operands = call.constant("subscripts"), call["operands"].items
-    if not isinstance(equation, str) or "." in equation or "->" not in equation or not operands:
+    if not isinstance(equation, str) or not operands:
         return None
-    left, _, right = equation.replace(" ", "").partition("->")
+    left, has_output, right = equation.replace(" ", "").partition("->")
+    terms, ranks = left.split(","), [as_array(x).rank for x in operands]
+    if not has_output:
+        once = sorted(x for x in left if x.isalpha() and left.count(x) == 1)
+        right = "..." * ("." in left) + "".join(once)
+    if "." in left + right:  # digits stand for the axes of an ellipsis
+        if None in ranks:
+            return None
+        spare = [
+            (y or 0) - len(x) + 3 if "." in x else 0 for x, y in zip(terms, ranks, strict=True)
+        ]
+        digits = [string.digits[:x][::-1] for x in (*spare, max(spare))]
+        *terms, right = (x.replace("...", y) for x, y in zip((*terms, right), digits, strict=True))
+        if not 0 <= min(spare) <= max(spare) <= len(string.digits):
+            return None
     sizes: dict[str, list[Shape]] = {label: [] for label in right}
-    for labels, operand in zip(left.split(","), operands, strict=False):
+    for labels, operand in zip(terms, operands, strict=False):
         own = as_array(operand).sizes or (None,) * len(labels)
         for label, size in zip(labels, own, strict=False):
             sizes.setdefault(label, []).append(Shape((size,)))

@@ -40,7 +40,6 @@ _LITERAL_IN_NUMPY = {
     if op.home.startswith("numpy")
     for name in op.signature.parameters
 }
-_OPTIONAL_HOMES = (".blocks", ".checks", ".functions")
 _BUILTINS_USED = ("bool", "float", "len", "range", "reversed", "slice", "tuple", "ValueError")
 
 
@@ -80,7 +79,7 @@ def refuse_shadowing(program: Program) -> None:
     ops = {node.op for x in graphs if not isinstance(x, str) for node in applications(x)}
     called = {op.imported for op in ops if isinstance(op, Primitive)} | {"as_dtype"}
     unused = {op.imported for op in PRIMITIVES.values()} - called
-    unused |= {name for name, home in HELPERS.items() if home in _OPTIONAL_HOMES}
+    unused |= {name for name, home in HELPERS.items() if home == ".blocks"}
     for name in (*rule.arguments, *rule.tuples):
         if name in RESERVED - unused or name in _BUILTINS_USED:
             message = f"generated code uses the name '{name}' itself; rename this argument"

@@ -9,27 +9,28 @@ from collections.abc import Sequence
 
 from ...ir.graph import Apply, Const
 from ...ir.inference import Types
-from ...ir.primitives import Kind, primitive_of
+from ...ir.primitives import primitive_of
 from ...ir.type_rules import Call
 from ...ir.types import Is
 from .syntax import fill, load
 
 
 def plain_template(node: Apply, types: Types) -> str:
-    """That of a primitive's record, if it is for floats in plain arrays of known ranks."""
+    """That of a primitive's record, if it is applied to plain arrays of known ranks."""
     op = primitive_of(node)
     if not op.plain:
         return ""
     given = [types[x] for x in node.args]
-    if op.kind is not Kind.STATIC:
-        data = op.data(given) if op.by_entry or op.takes_sparse else given[:1]
-        is_fit = all(x.is_(Is.NUMERIC) and x.rank is not None for x in data)
-        if not (is_fit and types[node.results[0]].is_floating):
-            return ""
+    data = op.data(given) if op.by_entry or op.takes_sparse else given[:1]
+    arrays = (x for x in data if not (x.is_python or x.is_(Is.TUPLE)))
+    if not all(x.is_(Is.NUMERIC) and x.rank is not None for x in arrays):
+        return ""
     if callable(op.plain):
         return op.plain(Call(op, given))
-    if not given[0].rank or "(" in op.plain:
-        return op.plain * bool(given[0].rank)
+    if not (given[0].rank and types[node.results[0]].is_floating):
+        return ""
+    if "(" in op.plain:
+        return op.plain
     options = [*enumerate(op.signature.parameters.values())][1:]
     keywords = (f", {x.name}=_{i}" for i, x in options if node.args[i] != Const(x.default))
     return f"{op.plain}(_0{''.join(keywords)})"
@@ -42,14 +43,15 @@ def is_cheap(value: ast.expr) -> bool:
     return isinstance(value, ast.Name | ast.Constant)
 
 
-def as_quotient(value: ast.expr) -> ast.expr:
-    """`where(..., g * (1 / x))` as `where(..., g / x)`."""
-    match value:
-        case ast.Call(
-            args=[*_, ast.BinOp(g, ast.Mult(), ast.BinOp(ast.Constant(1), ast.Div(), x))]
-        ):
-            value.args[-1] = ast.BinOp(g, ast.Div(), x)
-    return value
+def tidied(call: ast.expr) -> ast.expr:
+    """`f(*(a, b))` as `f(a, b)`, and `where(..., g * (1 / x))` as `where(..., g / x)`."""
+    if isinstance(call, ast.Call):
+        match call.args:
+            case [*first, ast.Starred(ast.Tuple(items))]:
+                call.args = [*first, *items]
+            case [_, _, ast.BinOp(g, ast.Mult(), ast.BinOp(ast.Constant(1), ast.Div(), x))]:
+                call.args[-1] = ast.BinOp(g, ast.Div(), x)
+    return call
 
 
 def quickly(node: Apply, args: Sequence[ast.expr], types: Types) -> ast.expr | None:

@@ -148,8 +148,8 @@ def spell(node: Apply, args: list[ast.expr], types: Types) -> ast.expr:
 
 
 def _repeats(given: Type, result: Type) -> bool:
-    is_smaller = given.rank is not None and given.rank < max(result.least_rank, 1)
-    return is_smaller and covers(result.shape, given.shape)
+    is_known = given.rank is not None and result.least_rank > 0
+    return is_known and covers(result.shape, given.shape)
 
 
 def _is_array(node: Apply, types: Types) -> bool:
@@ -278,6 +278,8 @@ def _spread(arg: ast.expr) -> list[ast.expr]:
 def subscript(index: ast.expr) -> ast.expr:
     """Calls of `slice` in Python's own notation."""
     match index:
+        case ast.Subscript(ast.Attribute(_, "s_"), written):
+            return written
         case ast.Tuple(elts=items):
             return ast.Tuple([subscript(item) for item in items])
         case ast.Call(func=ast.Name(id="slice"), args=[_, _, _] as bounds):

@@ -102,6 +102,7 @@ class Routine(Printer):
         self.hidden = set() if is_module else self.globals & taken
         for node in outside:
             node.id += "_" * (node.id in self.hidden)
+        self.hidden -= {x.id[:-1] for x in outside if isinstance(x.ctx, ast.Store)}  # no globals
         unusable = {*reserved, *self._constants, *(node.id for node in outside), "_"}
         named = assign_names(whole, nodes, wishes, unusable, set(dir(builtins)), apart=is_module)
         self.final = named.final

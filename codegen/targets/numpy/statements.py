@@ -32,7 +32,7 @@ from ...passes.quiet import may_warn
 from ...passes.schedule import Guards, Need
 from ...passes.simplify import Outlined
 from .control import are_short, as_test, assignments, branch, conditional
-from .dialects import as_quotient, for_a_running_backward, is_cheap, plain_template, quickly
+from .dialects import for_a_running_backward, is_cheap, plain_template, quickly, tidied
 from .expressions import call, literal, spell, subscript
 from .folding import count_reads, needed_on_every_path
 from .mutations import as_index, copy_of, mutation, operator_for
@@ -151,7 +151,7 @@ class Printer:
         if not self._is_file:
             return quickly(node, args, self._types)
         template = self._plain(node)
-        return as_quotient(fill(template, *args)) if template and "\n" not in template else None
+        return tidied(fill(template, *args)) if template and "\n" not in template else None
 
     def _plain(self, node: Apply) -> str:
         return plain_template(node, self._types) if self._is_file else ""
