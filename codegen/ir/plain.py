@@ -135,7 +135,7 @@ def differences(call: Call) -> str:
 def diagonal_places(call: Call) -> str:
     rows, columns = map(size_given, call.args[:2])
     size = "_0" if rows and rows == columns else "min(_0, _1)"
-    return f"np.diag_indices({size})" * (call.constant("offset") == 0)
+    return f"np.diag_indices({size})" if call.constant("offset") == 0 else ""
 
 
 def _is_reduced(call: Call) -> list[bool]:

@@ -238,7 +238,7 @@ def _without_conversion(site: Site, op: Primitive, args: Args) -> Atom | None:
     """A ufunc takes a NumPy scalar as it takes an array of no axes, and needs no copy."""
 
     def source(x: Atom) -> Args:
-        is_spare = not (site.in_rule or getattr(x, "name", ""))
+        is_spare = isinstance(x, Var) and not (site.in_rule or x.name)
         copied = site.builder.made_by(x, "copy") if is_spare else None
         return site.builder.made_by(x, "asarray") or copied or (x,)
 

@@ -1,7 +1,7 @@
 """Spellings for compiled functions, which depend on where the text will run.
 
-A file is read, and holds a copy of whatever support code it calls, so it keeps to NumPy's and
-SciPy's own words where it can. A running program takes what is quickest.
+A file with shapes is read, and holds a copy of whatever support code it calls, so it keeps to
+NumPy's and SciPy's own words where it can. A running program takes what is quickest.
 """
 
 import ast

@@ -148,7 +148,7 @@ def spell(node: Apply, args: list[ast.expr], types: Types) -> ast.expr:
 
 
 def _repeats(given: Type, result: Type) -> bool:
-    is_known = given.rank is not None and result.least_rank > 0
+    is_known = given.rank == 0 or (given.rank is not None and result.least_rank > 0)
     return is_known and covers(result.shape, given.shape)
 
 

@@ -21,7 +21,6 @@ from .routine import Routine
 from .signatures import Signatures, function_text, untyped
 from .syntax import assign, fill, function, load
 
-_SILENCE = "np.errstate(all='ignore')"  # a running program has a quicker one
 # What a function remembers between calls: its name, type and first value.
 MEMORIES = {
     "jacobian": ("_MODES", "dict[Any, bool]", "{}"),
@@ -72,9 +71,13 @@ class Writer:
             twins=getattr(typed, "twins", None),
             **options,
         )
-        routine.helpers = self.helpers
-        routine.is_running = self.request.samples is not None
-        routine.silence = "Quiet()" if routine.is_running else _SILENCE
+        return self._set_up(routine)
+
+    def _set_up(self, routine: Routine) -> Routine:
+        request, routine.helpers = self.request, self.helpers
+        routine.is_running = request.samples is not None
+        routine.is_plain = not routine.is_running and bool(request.is_brief or request.shapes)
+        routine.silence = "Quiet()" if routine.is_running else "np.errstate(all='ignore')"
         return routine
 
     def _lines(self, routine: Routine, graph: Block, body: list[ast.stmt]) -> list[str]:
@@ -350,10 +353,8 @@ class Writer:
     def _helper_routine(
         self, graph: Block, types: Types, names: Sequence[str], **options: Any
     ) -> Routine:
-        routine = Routine(graph, types, dict(zip(graph.params, names, strict=True)), **options)
-        routine.helpers, routine.silence = self.helpers, _SILENCE
-        routine.is_running = self.request.samples is not None
-        return routine
+        parameters = dict(zip(graph.params, names, strict=True))
+        return self._set_up(Routine(graph, types, parameters, **options))
 
     def _helper(self, op: Outlined | Callback) -> str:
         """A solver's callback, or a rule's derivative that branches on what types leave open."""

@@ -43,7 +43,7 @@ def _place(name: str, index: ast.expr, steps: Sequence[Type] | None) -> ast.Subs
 
 
 def mutation(
-    node: Apply, names: Sequence[str], others: Sequence[ast.expr], types: Types, is_file: bool
+    node: Apply, names: Sequence[str], others: Sequence[ast.expr], types: Types, is_plain: bool
 ) -> list[ast.stmt]:
     """The statements, where the first of the results' names already holds the value to change."""
     name, target = node.op.name, load(names[0])
@@ -63,7 +63,7 @@ def mutation(
         is_mask = is_array and index.is_(Is.ARRAY) and index.dtype.holds == Holds.BOOL
         if name == "add_at" and ((direct and takes_an_axis) or is_mask):
             return [_added(_place(names[0], spelt, steps), others[1])]
-        if name == "add_at" and is_file and is_array and types[node.args[0]].rank and not steps:
+        if name == "add_at" and is_plain and is_array and types[node.args[0]].rank and not steps:
             return [ast.Expr(fill("np.add.at(_0, _1, _2)", target, as_index(spelt), others[1]))]
         if name == "take_out" and direct and takes_an_axis:
             part = _place(names[0], copy.deepcopy(spelt), steps)

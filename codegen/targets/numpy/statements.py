@@ -80,6 +80,7 @@ class Printer:
         self.helpers: dict[Outlined | Callback, str] = {}
         self.wanted = "wanted"  # the set that guards test
         self.is_backward = self.is_running = False
+        self.is_plain = False  # it avoids support code, even where that is quicker
         self._true_names: dict[Var, str] = {}
         for node, target in overwrites.items():
             self._true_names[node.results[0]] = node.results[0].name or self._true_name(target)
@@ -141,20 +142,16 @@ class Printer:
         helper = load(self.helpers[node.op])
         return helper if isinstance(node.op, Callback) else ast.Call(helper, args, [])
 
-    @property
-    def _is_file(self) -> bool:
-        return not (self.is_running or self._types.weak)
-
     def _in_dialect(self, node: Apply, args: Sequence[ast.expr]) -> ast.expr | None:
         if self.is_running and self.is_backward:
             return for_a_running_backward(node, args, self._types)
-        if not self._is_file:
+        if self.is_running or self._types.weak:
             return quickly(node, args, self._types)
         template = self._plain(node)
         return tidied(fill(template, *args)) if template and "\n" not in template else None
 
     def _plain(self, node: Apply) -> str:
-        return plain_template(node, self._types) if self._is_file else ""
+        return plain_template(node, self._types) if self.is_plain else ""
 
     def _need_of(self, node: Node) -> Need:
         return (self._guards.of(node.results) if self._guards else ()) or self._need
@@ -251,7 +248,7 @@ class Printer:
         self._settle()
         self._volume, names = volume, [self._names[result] for result in node.results]
         self._emit(
-            assign(names[0], target), *mutation(node, names, others, self._types, self._is_file)
+            assign(names[0], target), *mutation(node, names, others, self._types, self.is_plain)
         )
 
     def _shorten(self, node: Apply) -> None:
