@@ -63,6 +63,7 @@ class _BuiltIns(Mapping[str, Rule]):
             try:
                 if name not in self._declared:
                     self._declared[name] = declare(self._declarations(self._homes[name])[name])
+                    self._declared[name].is_shipped = True
                 if not self._is_parsing:
                     self._parse_declared()
             except (KeyError, UserError):
