@@ -21,6 +21,7 @@ else:
 Number: TypeAlias = "int | Fraction"
 HALF, _UNIT = Fraction(1, 2), Fraction(1)
 _LARGEST_EXPONENT = 1000
+_LEAVES = {"name", "optional", "literal", "array", "if", "loop", "carried", "after"}
 
 
 @dataclass(eq=False, repr=False)
@@ -35,6 +36,9 @@ class Expr:
     literal  Any constant but a number.
     array    The operation in `data`, which is not elementwise.
     if       A branch.
+    loop     Its items and its item; then the carried values, their first values and their next.
+    carried  The item of a loop, or a value that it carries. `data` starts with its name.
+    after    The last value that a loop carries in the place `data`.
     """
 
     op: str
@@ -47,7 +51,7 @@ class Expr:
     @property
     def is_leaf(self) -> bool:
         """Whether elementwise algebra takes it for an unknown."""
-        return self.op in ("name", "optional", "literal", "array", "if")
+        return self.op in _LEAVES
 
     @property
     def rational(self) -> Fraction | None:

@@ -21,7 +21,7 @@ from .writing import Writer, as_formula
 
 _MOST_PARTS = 150
 _KEEPING_SIGNS = ("sum", "mean", "max", "min", "prod", "cumsum", "cumprod")
-_NEVER_NEGATIVE = ("var", "std", "norm", "vector_norm", "cdist", "pdist")
+_NEVER_NEGATIVE = ("abs", "var", "std", "norm", "vector_norm", "cdist", "pdist")
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Proposer:
     """For a rule with no forward of its own. Raises Unreadable if it is beyond these formulas."""
 
     def __init__(self, rule: Rule) -> None:
-        if rule.variadic or rule.declaration.spec.complex or rule.formulas.tangent:
+        if rule.variadic or rule.formulas.tangent:
             raise Unreadable
         self._rule, self._symbols = rule, symbols(rule)
         self._by_name = dict(zip(rule.arguments, self._symbols, strict=True))
@@ -99,7 +99,8 @@ class Proposer:
     def _moves(self, leaf: Expr) -> bool:
         passes_on = name_of(leaf) != "stop_gradient" and not is_static(leaf)
         inside = (y for arg in leaf.args for y in parts(arg) if y.is_leaf)
-        return leaf in self._inputs or (passes_on and any(map(self._moves, inside)))
+        is_carried = leaf.op == "carried" and len(leaf.args) > 1
+        return leaf in self._inputs or is_carried or (passes_on and any(map(self._moves, inside)))
 
     def _mender(self, x: Expr, convention: Convention) -> Mender:
         moving = [y for y in parts(x) if y.is_leaf and self._moves(y)]

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..ir.constants import NotStatic
-from ..ir.graph import UNASSIGNED, Apply, Atom, Block, Const, If, Operation
+from ..ir.graph import UNASSIGNED, Apply, Atom, Block, Const, If, Loop, Operation
 from ..ir.primitives import PRIMITIVES, Kind, Primitive
 from ..registry.portable import is_built_in
 from ..registry.registry import built_in_rules
@@ -30,7 +30,7 @@ from .expressions import (
 
 
 class Unreadable(Exception):
-    """The graph holds something that a formula here cannot, such as a loop."""
+    """The graph holds something that a formula here cannot, such as a `while` loop."""
 
 
 _ALGEBRA: dict[str, Callable[..., Expr]] = {
@@ -47,6 +47,9 @@ _ALGEBRA: dict[str, Callable[..., Expr]] = {
     "log10": lambda x: log(x) / log(10),
     **dict.fromkeys(("conj", "real", "copy"), lambda x: x),
 }
+
+
+_REAL_VALUED = ("abs", "real", "imag", "angle", "norm", "vector_norm", "var", "std", "svdvals")
 
 
 def literal(value: Any) -> Expr:
@@ -77,10 +80,28 @@ def arguments_of(x: Expr) -> dict[str, Expr]:
 
 def is_static(x: Expr) -> bool:
     """Whether it is made of shapes and the like, to which the laws of numbers do not all apply."""
+    if x.op == "carried":
+        return len(x.args) == 1 and is_static(x.args[0])
     if x.op != "array":
         return x.op == "literal" and not isinstance(x.data.value, float)
     asks = isinstance(x.data, Primitive) and x.data.kind is Kind.STATIC
     return asks or all(is_static(y) or y.rational is not None for y in x.args)
+
+
+@lru_cache(maxsize=4096)
+def _is_complex(x: Expr) -> bool:
+    """Whether it may be. Steps on such a value stay as they are, since the algebra is real."""
+    if x.op == "literal":
+        return isinstance(x.data.value, complex)
+    if x.op == "after":
+        return _is_complex(loop_parts(x.args[0])[-1][x.data])
+    asks = x.op == "array" and getattr(x.data, "kind", None) in (Kind.STATIC, Kind.PREDICATE)
+    return x.is_leaf and not (asks or name_of(x) in _REAL_VALUED) and any(map(_is_complex, x.args))
+
+
+def loop_parts(loop: Expr) -> list[Sequence[Expr]]:
+    """The carried values, their first values and their next."""
+    return [loop.args[2 + i * loop.data :][: loop.data] for i in range(3)]
 
 
 def _folded(op: Operation, args: Sequence[Expr]) -> Expr | None:
@@ -98,6 +119,9 @@ def _applied(step: Apply, args: list[Expr]) -> Expr:
     op = step.op
     if isinstance(op, Rule) and not is_built_in(op):
         return read(op.formulas.forward, args)[0]
+    if op.name != "is_none" and any(map(_is_complex, args)):
+        is_root = op.name == "power" and args[1].rational == HALF  # `sqrt` has a slope at 0
+        return array_call("sqrt", args[0]) if is_root else node("array", *args, data=op)
     if found := _folded(op, args):
         return found
     on_shapes = any(map(is_static, args)) and all(
@@ -107,15 +131,28 @@ def _applied(step: Apply, args: list[Expr]) -> Expr:
         return node("array", *args, data=op)
     if op.name in _ALGEBRA:
         return _ALGEBRA[op.name](*args)
-    if not works_entrywise(step) or getattr(op, "kind", None) is Kind.PART:
+    is_opaque = isinstance(op, Primitive) and (op.kind is Kind.PART or not op.home)  # such as `not`
+    if is_opaque or not works_entrywise(step):
         return node("array", *args, data=op)
     has_settings = any(x.op in ("literal", "optional") and x is not args[0] for x in args)
+    has_settings |= "dtype" in op.signature.parameters
     if isinstance(op, Rule) and op.declaration.spec.optional:
         return read(op.formulas.definition, args)[0]
     is_composite = isinstance(op, Rule) and op.name not in PRIMITIVES
     if isinstance(op, Rule) and is_composite and (has_settings or not op.formulas.backward):
         return read(op.formulas.forward, args)[0]
     return node("array", *args, data=op) if has_settings else call(op.name, *args)
+
+
+def _after(step: Loop, items: Expr, initial: list[Expr], values: dict[Atom, Expr]) -> list[Expr]:
+    origins = [(items,), *((items, x) for x in initial)]
+    params = [
+        node("carried", *origin, data=(x.name, len(values), place))
+        for place, (x, origin) in enumerate(zip(step.body.params, origins, strict=True))
+    ]
+    following = read(step.body, params, values)
+    loop = node("loop", items, *params, *initial, *following, data=len(initial))
+    return [node("after", loop, data=place) for place in range(len(initial))]
 
 
 def read(block: Block, args: Sequence[Expr], known: dict[Atom, Expr] | None = None) -> list[Expr]:
@@ -129,6 +166,8 @@ def read(block: Block, args: Sequence[Expr], known: dict[Atom, Expr] | None = No
     for step in block.nodes:
         if isinstance(step, Apply) and len(step.results) == 1:
             results = [_applied(step, [*map(value, step.args)])]
+        elif isinstance(step, Loop) and not step.conditional:
+            results = _after(step, value(step.items), [*map(value, step.initial)], values)
         elif not isinstance(step, If):
             raise Unreadable
         elif (test := value(step.condition)).op == "literal" or test.rational is not None:
@@ -146,11 +185,15 @@ def read(block: Block, args: Sequence[Expr], known: dict[Atom, Expr] | None = No
 
 
 def symbols(rule: Rule) -> list[Expr]:
-    """A formula for each argument."""
+    """A formula for each argument. One that may be complex holds the imaginary unit."""
     params = rule.params.values()
     doubtful = {x.name for x in params if x.may_be_none or x.kind is ParamKind.CHOICE}
     doubtful.update(rule.declaration.spec.optional)
-    return [node("optional" if x in doubtful else "name", data=x) for x in rule.arguments]
+    units = dict.fromkeys(rule.inputs if rule.declaration.spec.complex else (), (literal(1j),))
+    return [
+        node("optional" if x in doubtful else "name", *units.get(x, ()), data=x)
+        for x in rule.arguments
+    ]
 
 
 @lru_cache(maxsize=1024)

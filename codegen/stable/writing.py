@@ -4,13 +4,26 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import count
+from textwrap import indent
 
 from ..ir.graph import Const, Operation
 from ..ir.primitives import PRIMITIVES, Kind
 from ..registry.registry import built_in_rules
-from .expressions import HALF, ONE, Expr, Fraction, as_computed, factors, product, scaled, terms
-from .reading import is_static, literal, name_of
+from .expressions import (
+    HALF,
+    ONE,
+    Expr,
+    Fraction,
+    as_computed,
+    factors,
+    node,
+    product,
+    scaled,
+    terms,
+)
+from .reading import is_static, literal, loop_parts, name_of
 
 # What a formula spells otherwise than a module does. As there, _0 and _1 are the arguments.
 _SPELLINGS = {
@@ -26,23 +39,23 @@ _NOUNS |= dict.fromkeys(("where", "regime", "if"), "chosen")
 _WORTH_A_NAME = 14  # characters
 
 
-def _as_index(node: ast.expr) -> ast.expr:
-    match node:
+def _as_index(index: ast.expr) -> ast.expr:
+    match index:
         case ast.Tuple(items):
             return ast.Tuple([*map(_as_index, items)], ast.Load())
         case ast.Call(ast.Name("slice"), [_, _, _] as bounds):
             given = (None if ast.unparse(x) == "None" else x for x in bounds)
             return ast.Slice(*given)
-    return node
+    return index
 
 
 def tidied(line: str) -> str:
     """With no more parentheses than it needs, and no star before a tuple."""
     tree = ast.parse(line)
-    for node in reversed(list(ast.walk(tree))):
-        if isinstance(node, ast.Subscript):
-            node.slice = _as_index(node.slice)
-        for items in (getattr(node, name, []) for name in ("args", "elts")):
+    for part in reversed(list(ast.walk(tree))):
+        if isinstance(part, ast.Subscript):
+            part.slice = _as_index(part.slice)
+        for items in (getattr(part, name, []) for name in ("args", "elts")):
             for i, item in reversed(list(enumerate(items))):
                 if isinstance(item, ast.Starred) and isinstance(item.value, ast.Tuple):
                     items[i : i + 1] = item.value.elts
@@ -82,6 +95,17 @@ def _number(value: Fraction) -> str:
     if Fraction(repr(float(value))) == value:
         return f"({float(value)!r})"
     return f"({value.numerator} / {value.denominator})"
+
+
+def _is_plain(x: Expr) -> bool:
+    return x.is_constant or x.op in ("name", "optional", "literal") or is_static(x)
+
+
+@lru_cache(maxsize=4096)
+def _changing(x: Expr) -> frozenset[Expr]:
+    """What it reads of the loops around it."""
+    found = frozenset([x] if x.op == "carried" else ()).union(*map(_changing, x.args))
+    return found - {x.args[1], *loop_parts(x)[0]} if x.op == "loop" else found
 
 
 class Writer:
@@ -125,16 +149,65 @@ class Writer:
         """Its text, which may read names that this assigns."""
         if x not in self._texts:
             text = self._spelt(x)
-            is_plain = x.is_constant or x.op in ("name", "optional", "literal") or is_static(x)
-            if self._uses[x] > 1 and not is_plain and len(tidied(text)) >= _WORTH_A_NAME:
-                self.assign(next(y for y in self._names(x) if self._is_free(y)), x, text)
+            if self._uses[x] > 1 and not _is_plain(x) and len(tidied(text)) >= _WORTH_A_NAME:
+                self.assign(self._new_name(x), x, text)
             else:
                 self._texts[x] = text
         return self._texts[x]
 
+    def _write_loop(self, loop: Expr) -> None:
+        (items, item, *_), (carried, initial, following) = loop.args, loop_parts(loop)
+        head = self.value(items)
+        for x in following:
+            self._write_unchanging(x)
+        for x, first in zip(carried, initial, strict=True):
+            text = self.value(first)
+            self.assign(self._new_name(x), x, text)
+        names, name = [self._texts[x] for x in carried], self._new_name(item)
+        self._taken.add(name)
+        body = self._indented(names, following, {item: name})
+        self.lines.append(f"for {name} in {head}:\n{body}")
+        self._texts.update((node("after", loop, data=i), x) for i, x in enumerate(names))
+
+    def _branch(self, x: Expr) -> str:
+        """An arm with a loop of its own needs statements."""
+        test, *arms = x.args
+        head = self.value(test)
+        if not any(map(self._needs_a_loop, arms)):
+            return "({1} if {0} else {2})".format(head, *map(self.value, arms))
+        self._taken.add(name := self._new_name(x))
+        then, orelse = (self._indented([name], [arm], {}) for arm in arms)
+        self.lines.append(f"if {head}:\n{then}\nelse:\n{orelse}")
+        return name
+
+    def _needs_a_loop(self, x: Expr) -> bool:
+        return x not in self._texts and (x.op == "after" or any(map(self._needs_a_loop, x.args)))
+
+    def _indented(self, names: list[str], values: Sequence[Expr], own: Mapping[Expr, str]) -> str:
+        """A block that assigns these values. What else it names is forgotten after it."""
+        outer = self.lines, self._texts
+        self.lines, self._texts = [], {**self._texts, **own}
+        last = f"{', '.join(names)} = {', '.join(map(self.value, values))}"
+        text = indent("\n".join([*self.lines, last]), "    ")
+        self.lines, self._texts = outer
+        return text
+
+    def _write_unchanging(self, x: Expr) -> None:
+        """Names the parts that need only what has been written, so that no trip repeats them."""
+        if not _changing(x) <= self._texts.keys():
+            for part in x.args[:1] if x.op == "if" else x.args:
+                self._write_unchanging(part)
+        elif not _is_plain(x) and not (text := self.value(x)).isidentifier():
+            self.assign(self._new_name(x), x, text)
+
+    def _new_name(self, x: Expr) -> str:
+        return next(name for name in self._names(x) if self._is_free(name))
+
     def _names(self, x: Expr) -> Iterator[str]:
         yield from [self._hints[x]] if x in self._hints else []
         noun = _NOUNS.get(x.op) or f"{name_of(x) or x.op}_value"
+        if x.op == "carried":
+            noun = x.data[0] or "item"
         if x.op in ("product", "chain"):
             noun = "root" if x.data == (HALF,) else "ratio" if min(x.data) < 0 else "factor"
         if x.op in PRIMITIVES and PRIMITIVES[x.op].kind is Kind.PREDICATE:
@@ -162,8 +235,11 @@ class Writer:
                 return self._sum(x)
             case "product" | "chain":
                 return self._product(Fraction(1), x)
+            case "after":
+                self._write_loop(x.args[0])
+                return self._texts[x]
             case "if":
-                return "({1} if {0} else {2})".format(*map(self.value, x.args))
+                return self._branch(x)
         name = "where" if x.op == "regime" else x.op
         op = x.data if x.op == "array" else PRIMITIVES.get(name) or built_in_rules()[name]
         usual = [literal(y.default) for y in op.signature.parameters.values()]

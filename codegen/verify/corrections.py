@@ -149,8 +149,9 @@ def derived_backward(rule: Rule) -> str | None:
 
 def pasted(key: str, formula: str) -> str:
     """One line of a rule file."""
-    text = formula.replace("\n", "; ")
-    return f"{key}: {json.dumps(text, ensure_ascii=False) if ': ' in text else text}"
+    text = formula if ":\n" in formula else formula.replace("\n", "; ")
+    is_plain = ": " not in text and "\n" not in text
+    return f"{key}: {text if is_plain else json.dumps(text, ensure_ascii=False)}"
 
 
 def correction(rule: Rule) -> str:

@@ -188,18 +188,33 @@ def _is_linear_in_cotangent(cell: Cell, expr: Expr) -> bool:
     return True
 
 
-def _vanishes(root: Cell, expr: Expr) -> bool:
+def _vanishes(root: Cell, expr: Expr, known: dict[Expr, bool] | None = None) -> bool:
     """Whether an expression is zero for each sign of whatever it branches on outside a sum."""
+    known = {} if known is None else known
+
+    def vanishes_everywhere(value: Expr) -> bool:
+        if value not in known:
+            known[value] = False
+            known[value] = _vanishes(root, value, known)
+        return known[value]
 
     def check(cell: Cell) -> None:
-        value = expr if cell is root else cell.adopt(expr)
+        value, table = expr if cell is root else cell.adopt(expr), cell.table
         if cell.is_zero(value):
             return
-        guarded = (cell.nonzero(atom.argument) for atom in cell.table.within(value, Guarded))
+        # Parts that share no entries, as a loop's trips may, are split in turn and not together.
+        split_on = {x for factor, _ in cell.path for x in table.within(factor, Entry)}
+
+        def is_apart(part: Expr) -> bool:
+            return split_on.isdisjoint(table.within(part, Entry))
+
+        if value != expr and is_apart(value) and vanishes_everywhere(value):
+            return
+        guarded = (cell.nonzero(atom.argument) for atom in table.within(value, Guarded))
         for holder in (value, *guarded):
-            for atom in cell.table.within(holder, Sign):
-                if all(index.role is not Role.BOUND for index in cell.table.free(atom.argument)):
-                    raise Split(cell.pivot(atom.argument))
+            for factor in sorted((x.argument for x in table.within(holder, Sign)), key=is_apart):
+                if all(index.role is not Role.BOUND for index in table.free(factor)):
+                    raise Split(cell.pivot(factor))
         raise Unproved
 
     try:

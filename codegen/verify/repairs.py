@@ -12,7 +12,7 @@ from ..registry.rule import Rule
 from ..stable.mending import CONVENTIONS, Convention
 from ..stable.proposals import Proposal, Proposer
 from ..stable.reading import Unreadable
-from .claims import Subject
+from .claims import CALL_ERRORS, Subject
 from .corrections import variant, written_backward
 from .deadline import OutOfTime, deadline
 from .verdict import Report, Verdict
@@ -21,7 +21,8 @@ from .verify import OUT_OF_TIME, Verification, verification
 PARTS = ("forward", "backward")
 _UNWRITTEN = dict.fromkeys((*PARTS, "tangent"))
 _MOST_UNDECIDED = 2  # after a search for a counterexample, which takes long
-_BEYOND_THE_SEARCH = (Unreadable, UserError, ArithmeticError, RecursionError)
+# A rule that the search cannot handle keeps the verdict that it has without it.
+_BEYOND_THE_SEARCH = (Unreadable, UserError, RecursionError, *CALL_ERRORS)
 
 
 def derived_parts(rule: Rule) -> list[str]:
@@ -105,17 +106,20 @@ class Repairs:
 
 
 def mend(rule: Rule) -> Report:
-    """The verdict on a rule, which itself gains a backward if the derived one fails.
+    """The verdict on a rule, which itself gains formulas if its derived backward fails.
 
-    Graphs that call it already hold its forward's values, so the forward stays.
+    Its forward stays if it can, but a loop's backward can only be derived from another forward.
     """
     try:
         with deadline():
             found = verification(Subject(build_program(rule)))
             if rule.formulas.backward is None:
                 found = Repairs(rule, ["backward"]).mended(found)
+            if not found.report.found and derived_parts(rule) == [*PARTS]:
+                found = Repairs(rule).mended(found)
     except OutOfTime:
         return OUT_OF_TIME
-    if found.report.found:
-        rule.formulas = replace(rule.formulas, backward=found.subject.rule.formulas.backward)
+    formulas = found.subject.rule.formulas
+    parts = {part: getattr(formulas, part) for part, _ in found.report.found}
+    rule.formulas = replace(rule.formulas, **parts)
     return found.report

@@ -66,6 +66,46 @@ def test_the_end_of_an_inverse_cosine_has_its_one_sided_slope():
     np.testing.assert_allclose(slopes, 3.0)
 
 
+def derived_module(rule):
+    found = outcome_of(read_rule(rule))
+    assert found.module, found.report.fault()
+    return run_source(found.module.text.replace("from ._support.", "from vjpgen.support."))
+
+
+def test_a_loop_gets_a_valid_slope_at_the_end_of_an_inverse_cosine():
+    rule = """
+op:
+  inputs: {x: t}
+  domain: abs(x) <= 1
+  definition: |
+    total = 0.0
+    for i in range(len(x)):
+        total = total + arccos(x[i])**2
+    total
+"""
+    np.testing.assert_allclose(derived_module(rule).backward(1.0, [1.0, 0.0]), [-2, -np.pi])
+
+
+def test_a_loop_that_needs_an_optional_input_gets_stable_steps():
+    rule = """
+op:
+  inputs: [x, rate]
+  optional: [rate]
+  definition: |
+    if rate is not None:
+        for _ in range(2):
+            x = x + log(1 + exp(rate))
+    x
+"""
+    assert derived_module(rule).forward(1.0, 800.0) == 1601
+
+
+def test_a_complex_rule_gets_a_valid_slope_at_a_root_of_zero():
+    ours = derived_module("op: {inputs: {z: n}, complex: true, definition: sum(abs(z)**2)**0.5}")
+    np.testing.assert_allclose(ours.backward(1.0, np.array([3, 4j])), [0.6, 0.8j])
+    assert abs(ours.backward(1.0, np.zeros(1, complex))) <= 1
+
+
 def test_a_fault_at_extreme_inputs_alone_becomes_a_limit():
     found = outcome_of(ARCSINH)
     ours = run_source(found.module.text.replace("from ._support.", "from vjpgen.support."))

@@ -216,6 +216,19 @@ def test_a_python_rule_may_be_called_once_it_is_proved():
         vjpgen.compile(lambda x: np.sum(wrong(x)))
 
 
+@vjpgen.rule(inputs={"x": "n"})
+def shrunk(x):
+    for _ in range(2):
+        x = x + np.sum(x**2) ** 0.5
+    return x
+
+
+def test_a_python_rule_with_a_root_in_a_loop_has_a_gradient_at_zero():
+    model = check(lambda x: np.sum(shrunk(x) ** 2), W)
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_array_equal(model.grad(0 * W), 0 * W)
+
+
 def test_a_module_of_the_users_may_be_called_without_its_rule_file(tmp_path, monkeypatch):
     rules = tmp_path / "rules.yaml"
     rules.write_text(

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from mpmath import mp
 
+from ...ir.graph import Block, Loop, regions
 from ...ir.primitives import PRIMITIVES
 from ...registry.spec import ParamKind
 from ...support.arrays import Array
@@ -34,18 +35,27 @@ _WIDTHS = (40, 300, 5000)
 _MOST_ENTRIES = 120_000  # of any array that a call computes
 _MOST_ENTRIES_IN_MANY_DIGITS, _MOST_CALLS_IN_MANY_DIGITS = 600, 8
 _MOST_CASES, _MOST_AXES, _MOST_LEVELS = 6, 3, 8
+_LONGEST_RUN = 30_000  # steps of one call; far more at a width that a constant of the rule suggests
 _MOST_STEPS = 1500  # in solving for kinks
 _STEP, _MARGIN = 1e-7, 1e-3
 _LAST_TRIES, _SIDES_CHECKED = 48, 6
 
 
 class _Measuring(FloatMachine):
-    largest = 1
+    largest, steps = 1, 0
 
     def apply(self, name: str, args: list[Any]) -> Any:
         result = super().apply(name, args)
+        self.steps += 1
         self.largest = max(self.largest, getattr(result, "size", 0))
         return result
+
+
+def _nesting(block: Block) -> int:
+    """How deep its loops go."""
+    return max(
+        (isinstance(x, Loop) + _nesting(y) for x in block.nodes for y in regions(x)), default=0
+    )
 
 
 def _measures(gradient: Array) -> Array:
@@ -78,7 +88,7 @@ class _Kink(Coordinates):
         self._g = np.zeros(out.shape, np.result_type(out, 1.0))
         self._g.flat[0] = 1
         self._claimed = self._gradient(0 * self._here, machine)
-        self.largest = max(machine.largest, self.size)
+        self.largest, self.steps = max(machine.largest, self.size), machine.steps
         self.is_exempt = False  # floats saw a fault here, where many digits see nothing owed
         self.is_undefined = np.isfinite(out).all() and not np.isfinite(self._claimed).all()
         self._nearby: list[tuple[Array, Array]] = []
@@ -224,7 +234,8 @@ class KinkSearch:
         self, case: Case, free: Sequence[Any], long: Sequence[Any], levels: list[tuple[Case, bool]]
     ) -> Iterator[str | None]:
         """The `long` sizes grow, and the others are 2 at most."""
-        subject, largest, last = self._subject, 1, 1
+        subject, largest, last, steps = self._subject, 1, 1, 0
+        depth = _nesting(subject.definition)
         short = {size: as_dim(2 if place < 2 else 1) for place, size in enumerate(free)}
         for width in (5, *_widths(self._sampler.constants, self._longest)):
             sized = substituted(case, short | dict.fromkeys(long, as_dim(width)))
@@ -234,6 +245,8 @@ class KinkSearch:
             degree = round(math.log(max(largest / 4, 1), max(last, 2)))
             if not levels or max(given, largest * (width / last) ** degree) > _MOST_ENTRIES:
                 return
+            if steps * (width / last) ** depth > _LONGEST_RUN * (1 if width in _WIDTHS else 20):
+                continue
             drawn = self._sampler.call(sized, 1)
             for level in list(levels):
                 name = repr([level[0].get(x) for x in subject.inputs(drawn)])
@@ -244,7 +257,7 @@ class KinkSearch:
                     yield None if kink.is_smooth else kink.fault()
                 except CALL_ERRORS:
                     continue
-                largest, last = max(largest, kink.largest), width
+                largest, last, steps = max(largest, kink.largest), width, kink.steps
                 if self._owes_more(kink, width):
                     self._calls_in_many_digits -= 1
                     yield self._in_many_digits(call)

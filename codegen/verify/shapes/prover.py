@@ -28,8 +28,8 @@ _USUAL_SIZE, _LARGEST_SIZE = 6, 65
 _ENOUGH = 3  # at 2, a reversal is a shift and a window is the whole
 _MOST_CALLS = 600
 _MOST_ENTRIES = 300
-_MOST_STEPS = 40_000  # in one call, and in all together once the needed sizes are proved
-_MOST_NEEDED_STEPS = 300_000
+_MOST_STEPS = 40_000  # in all calls together, once the needed sizes are proved
+_MOST_NEEDED_STEPS, _MOST_STEPS_IN_A_CALL = 300_000, 80_000
 
 
 class WrongAt(Exception):
@@ -144,7 +144,7 @@ class _Proof:
         try:
             if (claim := _claim(self.subject, case)) is None:
                 return False
-            table = Table(allowed := min(_MOST_STEPS, self.most_steps - self.steps))
+            table = Table(allowed := min(_MOST_STEPS_IN_A_CALL, self.most_steps - self.steps))
             if prove_with(table, claim) or self.subject.kinks:
                 self.smooth_only.update(x.field for x in self.subject.inputs(case).values())
             self.steps += allowed - table.steps_left
