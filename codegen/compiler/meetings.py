@@ -12,7 +12,7 @@ from ..frontend.operands import IDENTITY
 from ..ir import types
 from ..ir.external import External
 from ..ir.flows import descendants
-from ..ir.graph import Apply, Atom, Block, Node, Operation, Var, applications, with_regions
+from ..ir.graph import Apply, Atom, Block, Node, Operation, Var, applications, spliced
 from ..ir.inference import Types
 from ..ir.primitives import Primitive
 from ..ir.types import Is, Type
@@ -121,19 +121,9 @@ class Meetings(Types):
 
     def guarded(self, is_real: bool) -> Block:
         """The graph, with a check of each such argument."""
-
-        def rebuilt(region: Block) -> Block:
-            nodes: list[Node] = []
-            for x in region.nodes:
-                nodes += (
-                    self._checked(x, is_real)
-                    if isinstance(x, Apply)
-                    else [with_regions(x, rebuilt)]
-                )
-            return replace(region, nodes=tuple(nodes))
-
-        is_needed = any([*self._foreign.values(), *self._lists.values()])
-        return rebuilt(self.graph) if is_needed else self.graph
+        if not any([*self._foreign.values(), *self._lists.values()]):
+            return self.graph
+        return spliced(self.graph, lambda x: self._checked(x, is_real) if type(x) is Apply else [x])
 
 
 def _requirement(name: str, sparse: bool, is_real: bool) -> External:

@@ -1,11 +1,10 @@
 """`+` and `*` whose meaning depends on types that only run time knows."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from ..ir.external import External
 from ..ir.flows import users_of
-from ..ir.graph import Apply, Atom, Block, Const, Node, applications, with_regions
+from ..ir.graph import Apply, Atom, Block, Const, Node, applications, spliced
 from .identities import Identity
 from .operators import IN_PLACE
 
@@ -40,17 +39,12 @@ def settle_joins(graph: Block) -> Block:
     """
     joins, numbers = _joins(graph), dict[Atom, Const]()
 
-    def settled(region: Block) -> Iterator[Node]:
-        for node in region.nodes:
-            if not (isinstance(node, Apply) and isinstance(node.op, External)):
-                yield with_regions(node, rebuilt)
-            elif isinstance(node.op, Identity):
-                number = numbers.setdefault(node.args[0], Const(len(numbers)))
-                yield replace(node, args=(number, *node.args[1:]))
-            else:
-                yield replace(node, op=node.op.on_lists or node.op) if node in joins else node
+    def settled(node: Node) -> list[Node]:
+        if not (isinstance(node, Apply) and isinstance(node.op, External)):
+            return [node]
+        if isinstance(node.op, Identity):
+            number = numbers.setdefault(node.args[0], Const(len(numbers)))
+            return [replace(node, args=(number, *node.args[1:]))]
+        return [replace(node, op=node.op.on_lists or node.op) if node in joins else node]
 
-    def rebuilt(region: Block) -> Block:
-        return replace(region, nodes=tuple(settled(region)))
-
-    return rebuilt(graph)
+    return spliced(graph, settled)

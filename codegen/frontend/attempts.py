@@ -12,7 +12,7 @@ from ..errors import UserError
 from ..ir import types
 from ..ir.builder import Builder, keep, name_value
 from ..ir.external import Attempt, External, raising
-from ..ir.graph import Apply, Atom, Block, Const, Loop, Node, applications, reads, walk
+from ..ir.graph import Apply, Atom, Block, Const, Node, applications, free_values, reads
 from ..ir.liveness import prune
 from ..ir.primitives import Primitive
 from ..ir.type_rules import fixed
@@ -76,10 +76,7 @@ def _without_gradients(context: Context, block: Block, handlers: Sequence[Kinds]
     builder = Builder()
     builder.copy(block, (), rewrite)
     nodes = prune(builder.block((), ())).nodes
-    inner = {x for node in walk(nodes) for x in node.results}
-    inner.update(x for node in walk(nodes) if isinstance(node, Loop) for x in node.body.params)
-    given = tuple(x for x in dict.fromkeys(reads(nodes)) if x not in inner)
-    return Block(given, nodes, (Const(0),))
+    return Block(tuple(free_values(nodes)), nodes, (Const(0),))
 
 
 def outcome(

@@ -229,3 +229,9 @@ class Builder:
         except (NotStatic, ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             pass  # the node stays, so a mistake in it is reported where it runs
         return None
+
+
+def rewritten(graph: Block, rewrite: Rewrite, known: dict[Var, Atom] | None = None) -> Block:
+    """A copy, which leaves the counterpart of each value in `known`."""
+    builder, params = Builder(), [param.twin() for param in graph.params]
+    return builder.block(params, builder.copy(graph, params, rewrite, known))

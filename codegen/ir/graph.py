@@ -177,6 +177,19 @@ def reads(nodes: Iterable[Node]) -> Iterator[Var]:
             yield from variables(region.results)
 
 
+def defined(nodes: Iterable[Node]) -> set[Var]:
+    """Every variable that these nodes define, inside them too."""
+    inner = [*walk(nodes)]
+    params = (x for node in inner for region in regions(node) for x in region.params)
+    return {*params, *(x for node in inner for x in node.results)}
+
+
+def free_values(nodes: Sequence[Node]) -> list[Var]:
+    """What these nodes read, and do not define themselves."""
+    own = defined(nodes)
+    return [x for x in dict.fromkeys(reads(nodes)) if x not in own]
+
+
 def rewired(node: Node, values: Mapping[Var, Atom]) -> Node:
     """The node with other operands. Its regions stay as they are."""
     atoms = substituted(operands(node), values)
@@ -196,6 +209,16 @@ def with_regions(node: Node, change: Callable[[Block], Block]) -> Node:
     if isinstance(node, If):
         return replace(node, then=change(node.then), orelse=change(node.orelse))
     return replace(node, body=change(node.body)) if isinstance(node, Loop) else node
+
+
+def spliced(
+    block: Block, change: Callable[[Node], Iterable[Node]], values: Mapping[Var, Atom] | None = None
+) -> Block:
+    """The block with nodes in place of each node, in order, and with `values` in its results."""
+    nodes: list[Node] = []
+    for node in block.nodes:
+        nodes += change(with_regions(node, lambda region: spliced(region, change, values)))
+    return replace(block, nodes=tuple(nodes), results=substituted(block.results, values or {}))
 
 
 def mapped(block: Block, change: Callable[[Any], Any]) -> Block:

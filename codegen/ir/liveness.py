@@ -6,7 +6,7 @@ A backward may read a value of a forward region that has ended, which keeps that
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import replace
 
-from .graph import Apply, Atom, Block, If, Loop, Node, Var, variables, with_regions
+from .graph import Apply, Atom, Block, If, Loop, Node, Var, spliced, variables
 
 
 class _Marks:
@@ -93,10 +93,7 @@ def _sweep(nodes: Sequence[Node], marks: _Marks) -> tuple[Node, ...]:
 def without_unread(block: Block, is_check: Callable[[Apply], bool], read: Set[Var]) -> Block:
     """Without the checks, at any depth, whose results are not among those that are `read`."""
 
-    def inner(region: Block) -> Block:
-        return without_unread(region, is_check, read)
-
     def may_go(node: Node) -> bool:
         return isinstance(node, Apply) and is_check(node) and read.isdisjoint(node.results)
 
-    return replace(block, nodes=tuple(with_regions(x, inner) for x in block.nodes if not may_go(x)))
+    return spliced(block, lambda node: [] if may_go(node) else [node])

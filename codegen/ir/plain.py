@@ -4,9 +4,12 @@ Each function takes a call on arrays of known ranks, and gives a template, or ""
 In a template of several statements, `_` is the result.
 """
 
+from string import ascii_letters
+
+from ..support.equations import label_axes
 from . import shapes
 from .container_types import PATH, is_basic
-from .type_rules import Call, axes_given, contracted, shape_given, size_given
+from .type_rules import Call, axes_given, shape_given, size_given
 from .types import Is
 
 
@@ -39,24 +42,40 @@ def einsum(call: Call) -> str:
     return f"np.einsum(_0, *_{place}{', optimize=True' * (len(operands) > 1)})"
 
 
-def einsum_onto(call: Call) -> str:
-    """Where NumPy's own gives a new array of the shape that is asked for."""
-    if not (template := einsum(call)) or len(call["operands"].inner) < 2:
+def _usual_equation(call: Call) -> str:
+    """One on which NumPy's einsum gives a new array of the shape that is asked for, if any."""
+    operands, wanted = call["operands"].inner, shapes.exact_sizes(shape_given(call["shape"]))
+    sizes = [x.sizes for x in operands if x.sizes is not None]
+    if not einsum(call) or wanted is None or not 1 < len(sizes) == len(operands):
         return ""
-    terms, _, output = call.constant("subscripts").replace(".", "").partition("->")
-    is_usual = len({*output}) == len(output) and {*output} <= {*terms}
-    return template * (is_usual and shapes.are_same(contracted(call), shape_given(call["shape"])))
+    equation = call.constant("subscripts")
+    try:
+        terms, output = label_axes(equation, tuple(map(len, sizes)), len(wanted))
+    except ValueError:  # a mistake is reported where it runs
+        return ""
+    found = {pair for both in zip(terms, sizes, strict=True) for pair in zip(*both, strict=True)}
+    for label, size in zip(output, wanted, strict=True):
+        if output.count(label) > 1 or size is None or {y for x, y in found if x == label} != {size}:
+            return ""
+    spare = [x for x in ascii_letters if x not in equation]  # for the axes of an ellipsis
+    words = ["".join(x if isinstance(x, str) else spare[x] for x in y) for y in (*terms, output)]
+    return repr(f"{','.join(words[:-1])}->{words[-1]}")
+
+
+def einsum_onto(call: Call) -> str:
+    equation = _usual_equation(call)
+    return equation and einsum(call).replace("_0", equation)
 
 
 def masked_einsum(call: Call) -> str:
-    if not (template := einsum_onto(call)) or len(call["operands"].inner) != 2:
+    if not (equation := _usual_equation(call)) or len(call["operands"].inner) != 2:
         return ""
     slot = call.constant("slot")
     order = -1 if slot else 1
     reached = ", ".join([f"_3[{slot}] != 0", f"~np.isfinite(_3[{1 - slot}])"][::order])
     finite = ", ".join([f"_3[{slot}]", f"np.nan_to_num(_3[{1 - slot}])"][::order])
-    again = f"np.where(np.einsum(_0, {reached}), _, np.einsum(_0, {finite}))"
-    return f"_ = {template}\nif np.isnan(_).any(): _ = {again}"
+    again = f"np.where(np.einsum({equation}, {reached}), _, np.einsum({equation}, {finite}))"
+    return f"_ = {einsum_onto(call)}\nif np.isnan(_).any(): _ = {again}"
 
 
 def cross_product(call: Call) -> str:

@@ -1,9 +1,9 @@
 """Finds the sums that are only ever broadcast back against the array that was summed."""
 
-from collections import defaultdict
 from dataclasses import replace
 
-from ..ir.graph import Apply, Atom, Block, Const, If, Node, operands, regions, walk
+from ..ir.flows import users_of
+from ..ir.graph import Apply, Atom, Block, Const, If, Node, with_regions
 from ..ir.inference import Types
 from ..ir.primitives import PRIMITIVES, Kind, Primitive
 from ..ir.shapes import NO_AXES, ONE, Reduced, Shape, covers
@@ -11,13 +11,7 @@ from ..ir.shapes import NO_AXES, ONE, Reduced, Shape, covers
 
 def with_broadcast_sums(block: Block, types: Types) -> Block:
     """Such a sum may come in whichever shape is quickest, which `broadcast_sum` chooses."""
-    users: dict[Atom, list[Node | None]] = defaultdict(list)  # None: it leaves its region
-    for region in (block, *(x for node in walk(block.nodes) for x in regions(node))):
-        for result in region.results:
-            users[result].append(None)
-        for node in region.nodes:
-            for operand in operands(node):
-                users[operand].append(node)
+    users = users_of(block)
 
     def only_broadcast(value: Atom, whole: Shape) -> bool:
         return all(broadcasts(user, whole) for user in users[value])
@@ -36,9 +30,7 @@ def with_broadcast_sums(block: Block, types: Types) -> Block:
 
     def rewritten(node: Node) -> Node:
         if isinstance(node, If):
-            return replace(
-                node, then=rewritten_block(node.then), orelse=rewritten_block(node.orelse)
-            )
+            return with_regions(node, rewritten_block)
         if isinstance(node, Apply) and node.op.name == "sum":
             summed = types[node.args[0]]
             plain = node.args[2:] == (Const(None), Const(True)) and summed.is_floating

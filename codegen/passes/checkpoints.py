@@ -10,7 +10,7 @@ A loop that saves arrays, and its backward, become
 `Segments` settles at run time, by the sizes that it meets, whether anything is dropped.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeGuard
 
@@ -29,9 +29,9 @@ from ..ir.graph import (
     Operation,
     Var,
     applications,
+    defined,
     mapped,
     reads,
-    regions,
     variables,
     walk,
     with_regions,
@@ -51,12 +51,6 @@ def _python(template: str, gives: Type, shares: Sequence[int] = (), **traits: bo
     op.shared_places = tuple(shares)
     vars(op).update(traits)
     return op
-
-
-def _defined(nodes: Iterable[Node]) -> set[Var]:
-    inner = [*walk(nodes)]
-    params = (x for node in inner for region in regions(node) for x in region.params)
-    return {*params, *(x for node in inner for x in node.results)}
 
 
 def _acts(node: Apply) -> bool:
@@ -147,7 +141,7 @@ class _Checkpointer:
         whole = Block((), (loop,), loop.results[-1:])
         (again,) = prune(without_unread(whole, _is_check, {*reads([loop])})).nodes
         assert isinstance(again, Loop)
-        own, inner = _defined([again]), Block((), again.body.nodes, again.body.results)
+        own, inner = defined([again]), Block((), again.body.nodes, again.body.results)
         free = [
             x
             for x in dict.fromkeys([*reads(inner.nodes), *variables(inner.results)])
@@ -190,7 +184,7 @@ class _Checkpointer:
         return [*before, replace(loop, items=ENDLESS if is_while else plan, body=body)]
 
     def _copied(self, loop: Loop, outside: Mapping[Var, Var]) -> Loop:
-        twins = {**{var: self._twin(var) for var in _defined([loop])}, **outside}
+        twins = {**{var: self._twin(var) for var in defined([loop])}, **outside}
         (copy,) = mapped(Block((), (loop,), ()), lambda x: twins.get(x, x)).nodes
         assert isinstance(copy, Loop)
         return copy

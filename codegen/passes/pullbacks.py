@@ -17,10 +17,12 @@ from ..ir.graph import (
     Node,
     Var,
     applications,
+    defined,
     operands,
     reads,
     regions,
     rewired,
+    spliced,
     substituted,
     variables,
     walk,
@@ -63,19 +65,8 @@ def values_read(nodes: Iterable[Node], types: Types) -> set[Atom]:
     return found
 
 
-def _defined(nodes: Iterable[Node]) -> set[Var]:
-    inner = list(walk(nodes))
-    params = (x for node in inner for region in regions(node) for x in region.params)
-    return {*params, *(result for node in inner for result in node.results)}
-
-
 def _substituted(nodes: Iterable[Node], same: dict[Var, Atom]) -> tuple[Node, ...]:
-    def region(block: Block) -> Block:
-        return Block(
-            block.params, _substituted(block.nodes, same), substituted(block.results, same)
-        )
-
-    return tuple(with_regions(rewired(node, same), region) for node in nodes)
+    return spliced(Block((), tuple(nodes), ()), lambda x: [rewired(x, same)], same).nodes
 
 
 def _asked_if_present(question: Apply, types: Types) -> list[Node]:
@@ -116,7 +107,7 @@ def measure_early(
     forward, backward = block.nodes[:start], _asking_again(block, start, types)
     questions = [node for node in walk(backward) if isinstance(node, Apply) and _is_early(node)]
     others = [node for node in walk(backward) if not _is_early(node)]
-    kept = {*also_kept, *_defined(backward), *(x for node in others for x in operands(node))}
+    kept = {*also_kept, *defined(backward), *(x for node in others for x in operands(node))}
     kept.update(x for node in others for region in regions(node) for x in region.results)
     top = [*block.params, *(x for node in forward for x in node.results)]
     at_hand = [x for x in top if x in kept and types[x].is_(Is.NUMPY) and x not in types.unassigned]
@@ -189,16 +180,16 @@ def derive_early(
 ) -> tuple[Block, int]:
     """Compute a slope in the forward, if keeping it spares a copy of an argument or the output."""
     forward, backward = block.nodes[:start], block.nodes[start:]
-    late, moved = {*_defined(backward), *cotangents}, list[Node]()
+    late, moved = {*defined(backward), *cotangents}, list[Node]()
     for node in backward:
-        own = _defined([node])
+        own = defined([node])
         if _is_by_entry(node) and node in always and late.isdisjoint({*reads([node])} - own):
             late -= own
             moved.append(node)
     rest = [node for node in backward if node not in moved]
 
     def cost(earlier: Sequence[Node], later: Sequence[Node]) -> tuple[int, int]:
-        kept = values_read(later, types) - _defined(later) - {*cotangents}
+        kept = values_read(later, types) - defined(later) - {*cotangents}
         arrays = {x for x in kept if types[x].may_be(Is.ARRAY)}
         reached = [*block.params, *_sources(earlier, block.results[:1], types)]
         return len(arrays), len(arrays & _sharing(earlier, reached, types))

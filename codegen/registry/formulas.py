@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ..errors import UserError, suggestion
-from ..ir.builder import Builder
+from ..ir.builder import Builder, rewritten
 from ..ir.graph import Apply, Atom, Block, Const, Var, variables
 from ..ir.liveness import prune
 from ..syntax.expressions import Variables
@@ -58,8 +58,7 @@ def _between_matrices(block: Block, names: Names) -> Block:
         op = names.builtin("matrix_product") if node.op.known_as == "matmul" else node.op
         return builder.emit(op, args, node.position)
 
-    builder, params = Builder(), [param.twin() for param in block.params]
-    return builder.block(params, builder.copy(block, params, rewrite))
+    return rewritten(block, rewrite)
 
 
 def _kink(rule: Rule, condition: str, names_for: NamesFor) -> Condition:

@@ -15,11 +15,11 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from ..targets.numpy.header import visible
 from ..targets.numpy.vendoring import support_modules, support_source
 from . import parts, plots
 from .cards import Card
 from .dossier import Standing
-from .markdown import visible
 from .wrapping import wrapped
 
 _LIBRARIES = ("NumPy", "SciPy", "SymPy", "mpmath")

@@ -3,9 +3,9 @@
 import re
 import textwrap
 
+from ..targets.numpy.header import visible
 from . import parts
 from .dossier import Dossier
-from .markdown import visible
 
 _WIDTH = 100
 _MARGIN = 12

@@ -3,16 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from ..targets.numpy.header import visible
+
 # An underscore inside a word marks nothing up, and nor does a lone `<` or `&` before a space.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#!>]|[<&](?! )|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
 _LIST_NUMBER = re.compile(r"^(\d+)(?=[.)] )")
 # GitHub turns these into mentions, emoji and links even when they are escaped.
 _LIVE = re.compile(r"(\S*(?:@\w|#\d|://|www\.|:\w+:)\S*)")
-
-
-def visible(text: str) -> str:
-    """With an escape in place of each character that could hide or reorder others."""
-    return "".join(x if x.isprintable() or x == "\n" else ascii(x)[1:-1] for x in text)
 
 
 def one_line(text: str) -> str:

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from ..ir.primitives import ALIASES, PRIMITIVES, Kind
 from ..registry.registry import built_in_rules
-from .markdown import visible
+from ..targets.numpy.header import visible
 
 MINUS, TIMES = "\N{MINUS SIGN}", "\N{DOT OPERATOR}"
 

@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
-from ..targets.numpy.header import equation
+from ..targets.numpy.header import backward_equations, equation, gradient_names
 
 DERIVED = "derived from the rules of the operations that it uses"
 FOUND = "found by vjpgen, and verified against the definition"
@@ -45,10 +45,6 @@ def without_gradient(rule: Rule) -> str:
     return ", ".join(name for name, param in rule.params.items() if param.kind in _ARRAY_KINDS)
 
 
-def gradient_names(rule: Rule) -> str:
-    return ", ".join(f"d{name}" + "[slot]" * rule.variadic for name in rule.inputs)
-
-
 def formulas(rule: Rule) -> dict[str, str]:
     """The definition, and the forward and the backward where they are written, as equations."""
     spec = rule.declaration.spec
@@ -56,10 +52,7 @@ def formulas(rule: Rule) -> dict[str, str]:
     if spec.forward:
         found["forward"] = equation("out", spec.forward)
     if spec.backward:
-        found["backward"] = "\n".join(
-            equation(f"d{name}" if name else gradient_names(rule), text, len(spec.backward) > 1)
-            for name, text in spec.backward.items()
-        )
+        found["backward"] = backward_equations(rule)
     return found
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from ..registry.rule import Rule
-from . import parts
+from ..targets.numpy.header import gradient_names
 from .mathml import Typesetter, name, operator, row, tag, word
 
 
@@ -99,7 +99,7 @@ def typeset_formulas(
 ) -> dict[str, list[Line]]:
     """The formulas that are written. `own_rules` are the user's, which may take NumPy's names."""
     declaration, spec = rule.declaration, rule.declaration.spec
-    outputs, gradients = ["out"], parts.gradient_names(rule).split(", ")
+    outputs, gradients = ["out"], gradient_names(rule).split(", ")
     written: list[tuple[tuple[str, ...], str, list[str]]] = [
         (("definition",), spec.definition, outputs)
     ]

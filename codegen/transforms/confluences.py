@@ -18,6 +18,7 @@ from ..ir.graph import (
     Operation,
     Var,
     applications,
+    free_values,
     operands,
     regions,
     variables,
@@ -27,7 +28,7 @@ from ..ir.primitives import PRIMITIVES, Kind, Primitive, Switch
 from ..registry.rule import Rule
 from .activity import data_of
 from .definitions import definition, ingredients, is_bookkeeping, is_check, opened, works_entrywise
-from .neighbours import Layout, free_values
+from .neighbours import Layout
 from .one_sided import Run
 from .switches import Place, Print, Switches, is_even, switch_of
 

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..ir.graph import Apply, Atom, Block, Node, Var, rewired, variables, walk
+from ..ir.graph import Apply, Atom, Block, Node, Var, rewired, spliced, variables, walk
 from ..ir.primitives import PRIMITIVES
 from .activity import data_of
 from .definitions import is_indexing, may_switch, works_entrywise
-from .neighbours import Layout, spliced
+from .neighbours import Layout
 
 _LONGEST_CHAIN = 8
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..ir.builder import Builder, keep
+from ..ir.builder import Builder, keep, rewritten
 from ..ir.graph import Apply, Atom, Block, Const, applications
 from ..ir.liveness import prune
 from ..registry.rule import Rule
@@ -63,5 +63,4 @@ def inline(
             return [builder.primitive(_ON_ARRAYS[op.name], *args, position=node.position)]
         return keep(builder, node, args)
 
-    builder, params = Builder(), [param.twin() for param in block.params]
-    return prune(builder.block(params, builder.copy(block, params, expand)))
+    return prune(rewritten(block, expand))

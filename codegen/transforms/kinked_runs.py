@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from ..errors import UserError
-from ..ir.builder import Builder, keep, name_after
+from ..ir.builder import Builder, keep, name_after, rewritten
 from ..ir.flows import descendants
-from ..ir.graph import Apply, Atom, Block, If, Node, Var, applications, rewired, walk
+from ..ir.graph import Apply, Atom, Block, If, Node, Var, applications, rewired, spliced, walk
 from ..ir.liveness import prune
 from ..ir.primitives import PRIMITIVES
 from .activity import data_of
@@ -20,11 +20,9 @@ from .confluences import Confluences
 from .definitions import definition, ingredients, may_be_length, may_switch
 from .indexed_steps import with_indices_first
 from .lengths import may_be_root, with_squared_lengths
-from .neighbours import spliced
 from .one_sided import constant_step, smoothed
 from .settled import settled
 from .shortcuts import Shortcuts, with_appends_last, with_limit
-from .surrogates import rewritten
 
 _SORT = PRIMITIVES["sort"]
 _ORDER = constant_step("np.argsort(_0, _1, kind='stable')", "order")

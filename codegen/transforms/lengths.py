@@ -26,6 +26,7 @@ from ..ir.graph import (
     applications,
     operands,
     rewired,
+    spliced,
     substituted,
     variables,
     walk,
@@ -42,7 +43,7 @@ from .definitions import (
     opened,
     works_entrywise,
 )
-from .neighbours import Layout, spliced
+from .neighbours import Layout
 from .one_sided import ANY_EQUAL, TOLERANCE, along, constant_step
 from .settled import values_at
 from .shortcuts import Shortcut, with_limit

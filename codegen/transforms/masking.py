@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..ir.builder import Builder, keep
+from ..ir.builder import Builder, keep, rewritten
 from ..ir.flows import descendants
 from ..ir.graph import Apply, Atom, Block, Const, Var, applications
 from ..ir.liveness import prune
@@ -59,5 +59,4 @@ def absorbing_zeros(graph: Block, count: int, matrices: bool = False) -> Block:
                 return [builder.primitive("masked_einsum", *args[:2], Const(slots[0]), args[2])]
         return keep(builder, node, args)
 
-    builder, params = Builder(), [param.twin() for param in block.params]
-    return prune(builder.block(params, builder.copy(block, params, rewrite)))
+    return prune(rewritten(block, rewrite))

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from ..errors import UserError
-from ..ir.builder import Builder, keep, name_value
+from ..ir.builder import Builder, keep, name_value, rewritten
 from ..ir.external import External
 from ..ir.flows import descendants
 from ..ir.graph import Apply, Atom, Block, Const, Var, substituted
@@ -20,7 +20,7 @@ from .covariance import Assumption, Covariance, Scaling
 from .decompositions import Decomposition, call_of, decompositions, use
 from .kinked_runs import with_smooth_runs
 from .neighbours import piece
-from .surrogates import backward_of, rewritten, tangent_of, with_backward
+from .surrogates import backward_of, tangent_of, with_backward
 from .ties import with_tie_checks
 
 _AS_ROW = Const((..., None, slice(None)))

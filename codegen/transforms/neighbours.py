@@ -1,17 +1,10 @@
 """Who makes and who reads each value of a graph, and how to cut a piece out of it."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from ..ir.flows import users_of
-from ..ir.graph import Atom, Block, Node, Var, reads, regions, substituted, walk, with_regions
-
-
-def free_values(nodes: Sequence[Node]) -> list[Var]:
-    """What these nodes read, and do not make themselves."""
-    own = {x for node in walk(nodes) for x in node.results}
-    own.update(x for node in walk(nodes) for region in regions(node) for x in region.params)
-    return [x for x in dict.fromkeys(reads(nodes)) if x not in own]
+from ..ir.graph import Atom, Block, Node, Var, free_values, walk
 
 
 class Layout:
@@ -44,13 +37,3 @@ def piece(nodes: Sequence[Node], result: Atom, first: Sequence[Var] = ()) -> Blo
     cut = layout.cut(layout.leading_to(result, lambda _: True, len(nodes)), result)
     params = (*first, *(cut.params if cut.nodes else [result]))
     return replace(cut, params=tuple(dict.fromkeys(params)))
-
-
-def spliced(
-    block: Block, change: Callable[[Node], Iterable[Node]], values: Mapping[Var, Atom]
-) -> Block:
-    """The block with nodes in place of each node, in order, and with `values` in its results."""
-    nodes: list[Node] = []
-    for node in block.nodes:
-        nodes += change(with_regions(node, lambda region: spliced(region, change, values)))
-    return replace(block, nodes=tuple(nodes), results=substituted(block.results, values))

@@ -6,7 +6,7 @@ from functools import partial, reduce
 from itertools import product
 
 from ..errors import Position, UserError
-from ..ir.builder import Builder, keep
+from ..ir.builder import Builder, keep, rewritten
 from ..ir.calls import type_of_first
 from ..ir.container_types import gradient_of, is_basic
 from ..ir.external import External
@@ -134,8 +134,7 @@ def _in_plain_steps(graph: Block, forward: set[Atom]) -> Block:
 
     # A record says of no value that it may be missing, but its type can say that it is None.
     graph = mapped(_over_places(graph, tapes), lambda x: Const(None) if x == UNASSIGNED else x)
-    builder, params = Builder(), [x.twin() for x in graph.params]
-    return prune(builder.block(params, builder.copy(graph, params, rewrite)))
+    return prune(rewritten(graph, rewrite))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,17 @@ from dataclasses import replace
 
 from ..ir.builder import Builder
 from ..ir.external import External
-from ..ir.graph import Apply, Atom, Block, Const, Node, Var, applications, reads, with_regions
+from ..ir.graph import (
+    Apply,
+    Atom,
+    Block,
+    Const,
+    Node,
+    Var,
+    applications,
+    reads,
+    spliced,
+)
 from ..ir.primitives import PRIMITIVES, Primitive
 from ..registry.rule import Rule
 from .trace import OtherStep, RuleStep, Step
@@ -78,7 +88,7 @@ def with_paths(graph: Block) -> Block:
 
     def fused(node: Node) -> list[Node]:
         if not isinstance(node, Apply) or node.op.known_as != "setitem":
-            return [with_regions(node, rebuilt)]
+            return [node]
         whole, index, value = node.args
         if more := added(node):
             builder = Builder()
@@ -102,7 +112,4 @@ def with_paths(graph: Block) -> Block:
         path = Apply(PRIMITIVES["Path"], tuple(steps), (Var(),), node.position)
         return [path, replace(node, args=(whole, path.results[0], value))]
 
-    def rebuilt(region: Block) -> Block:
-        return replace(region, nodes=tuple(x for node in region.nodes for x in fused(node)))
-
-    return rebuilt(graph)
+    return spliced(graph, fused)

@@ -24,8 +24,10 @@ from ..ir.graph import (
     Operation,
     Var,
     applications,
+    free_values,
     operands,
     regions,
+    spliced,
     substituted,
     variables,
     walk,
@@ -45,7 +47,7 @@ from .definitions import (
     opened,
     works_entrywise,
 )
-from .neighbours import Layout, free_values, piece, spliced
+from .neighbours import Layout, piece
 from .one_sided import any_equal, with_gradient_of
 from .settled import values_at
 from .switches import compared, switch_of

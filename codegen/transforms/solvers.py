@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from ..ir import shapes, types
-from ..ir.builder import Builder, keep, name_after
+from ..ir.builder import Builder, keep, name_after, rewritten
 from ..ir.calls import (
     Call,
     Callback,
@@ -190,5 +190,4 @@ def with_solvers(graph: Block) -> Block:
         inner = with_paths(inner) if isinstance(op, Callback) else inner
         return builder.emit(replace(op, graph=inner), args, node.position)
 
-    builder, params = Builder(), [param.twin() for param in graph.params]
-    return builder.block(params, builder.copy(graph, params, rewrite))
+    return rewritten(graph, rewrite)

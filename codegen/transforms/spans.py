@@ -10,7 +10,19 @@ from typing import TypeVar
 from ..ir.builder import Builder
 from ..ir.external import constant_python
 from ..ir.flows import descendants
-from ..ir.graph import Apply, Atom, Block, Const, If, Loop, Node, Var, variables, walk, with_regions
+from ..ir.graph import (
+    Apply,
+    Atom,
+    Block,
+    Const,
+    If,
+    Loop,
+    Node,
+    Var,
+    spliced,
+    variables,
+    walk,
+)
 from ..ir.primitives import PRIMITIVES
 from ..ir.types import of_python
 from .activity import data_of
@@ -142,9 +154,4 @@ def with_spans(graph: Block, inputs: Iterable[Var]) -> Block:
                     after += more
         return [loop, *after]
 
-    def rebuilt(block: Block) -> Block:
-        inner = (with_regions(node, rebuilt) for node in block.nodes)
-        nodes = (x for node in inner for x in (of_loop(node) if isinstance(node, Loop) else [node]))
-        return replace(block, nodes=tuple(nodes))
-
-    return rebuilt(graph)
+    return spliced(graph, lambda node: of_loop(node) if isinstance(node, Loop) else [node])

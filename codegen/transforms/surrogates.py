@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..ir.builder import Builder, Rewrite
+from ..ir.builder import Builder, rewritten
 from ..ir.graph import Atom, Block, Const, Var
 from ..ir.liveness import prune
 from ..registry.registry import built_in_rules
@@ -21,12 +21,6 @@ class Surrogate(Rule):
 
     No derivative passes to the rest, but a second one sees how the first depends on them.
     """
-
-
-def rewritten(graph: Block, rewrite: Rewrite, known: dict[Var, Atom]) -> Block:
-    """A copy, which leaves the counterpart of each value in `known`."""
-    builder, params = Builder(), [param.twin() for param in graph.params]
-    return builder.block(params, builder.copy(graph, params, rewrite, known))
 
 
 def tangent_of(graph: Block) -> Block:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cache
 
 from ..errors import UserError
-from ..ir.builder import Builder, keep
+from ..ir.builder import Builder, keep, rewritten
 from ..ir.external import External
 from ..ir.flows import ancestors, descendants, handed_on
 from ..ir.graph import Apply, Atom, Block, Const, Var, applications, reads, substituted
@@ -20,7 +20,7 @@ from .activity import data_of
 from .decompositions import Decomposition, call_of, decompositions, gives_array, use
 from .definitions import with_meanings, works_entrywise
 from .neighbours import piece
-from .surrogates import Surrogate, rewritten, tangent_of, with_backward
+from .surrogates import Surrogate, tangent_of, with_backward
 
 _MOVES = External(template="tie_moves(_0)", noun="move", discrete=True, results=2)
 _HELD = External(template="_0", discrete=True)

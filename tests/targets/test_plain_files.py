@@ -78,7 +78,7 @@ def on_the_right(w, x):
 
 
 def contracted(w, x):
-    out = np.einsum("ij,j...->i...", x, w)
+    out = np.einsum("...j,jk", x, w) if w.ndim == 2 else np.einsum("...j,j", x, w)
     return np.sum(np.where(np.isfinite(out), out**2, 0))
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import string
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ...support.equations import label_axes, split_equation
 from .. import shapes
 from ..shapes import NO_AXES, ONE, Reduced, Shape
 from ..types import Is
@@ -215,22 +215,13 @@ def contracted(call: Call) -> Shape | None:
     equation, operands = call.constant("subscripts"), call["operands"].items
     if not isinstance(equation, str) or not operands:
         return None
-    left, has_output, right = equation.replace(" ", "").partition("->")
-    terms, ranks = left.split(","), [as_array(x).rank for x in operands]
-    if not has_output:
-        once = sorted(x for x in left if x.isalpha() and left.count(x) == 1)
-        right = "..." * ("." in left) + "".join(once)
-    if "." in left + right:  # digits stand for the axes of an ellipsis
-        if None in ranks:
-            return None
-        spare = [
-            (y or 0) - len(x) + 3 if "." in x else 0 for x, y in zip(terms, ranks, strict=True)
-        ]
-        digits = [string.digits[:x][::-1] for x in (*spare, max(spare))]
-        *terms, right = (x.replace("...", y) for x, y in zip((*terms, right), digits, strict=True))
-        if not 0 <= min(spare) <= max(spare) <= len(string.digits):
-            return None
-    sizes: dict[str, list[Shape]] = {label: [] for label in right}
+    ranks = [as_array(x).rank for x in operands]
+    if None in ranks and "." in equation:
+        return None
+    counts = map(len, split_equation(equation)[0])
+    known = tuple(y if x is None else x for x, y in zip(ranks, counts, strict=True))
+    terms, right = label_axes(equation, known, None)
+    sizes: dict[object, list[Shape]] = {label: [] for label in right}
     for labels, operand in zip(terms, operands, strict=False):
         own = as_array(operand).sizes or (None,) * len(labels)
         for label, size in zip(labels, own, strict=False):

@@ -18,6 +18,7 @@ from ...ir.graph import (
     Node,
     Var,
     applications,
+    free_values,
     reads,
     variables,
     walk,
@@ -68,12 +69,6 @@ def naming_of(graph: Block, types: Types, twins: Mapping[Var, Var]) -> Naming:
         ), wish.claim >= (Claim.NAMED if types.weak else Claim.PINNED)
 
     return naming
-
-
-def free_values(nodes: Sequence[Node]) -> list[Var]:
-    own = {x for node in walk(nodes) for x in node.results}
-    own.update(x for node in walk(nodes) if isinstance(node, Loop) for x in node.body.params)
-    return [x for x in dict.fromkeys(reads(nodes)) if x not in own]
 
 
 def _is_vague(known: Type) -> bool:

@@ -6,6 +6,7 @@ from string import digits
 
 import numpy as np
 
+from ...support.equations import split_equation
 from .arithmetic import as_dtype, step
 from .draft import Draft, cast
 from .joins import array, with_axis
@@ -50,14 +51,13 @@ def _contracted(draft: Draft, terms: Sequence[str], output: str, given: Sequence
 
 def _equation(subscripts: Value, given: Sequence[Tensor]) -> tuple[list[str], str]:
     """With a digit for each axis that an ellipsis stands for."""
-    inputs, arrow, output = constant(subscripts).replace(" ", "").partition("->")
-    pairs = [*zip(inputs.split(","), given, strict=True)]
+    inputs, output = split_equation(constant(subscripts))
+    pairs = [*zip(inputs, given, strict=True)]
     spans = [digits[: (x.rank + 3 - len(term)) * ("..." in term)][::-1] for term, x in pairs]
-    once = sorted(x for x in inputs if x.isalpha() and inputs.count(x) == 1)
     terms = [term.replace("...", span) for (term, _), span in zip(pairs, spans, strict=True)]
-    if arrow and any(spans) and "..." not in output:
+    if any(spans) and "..." not in output:
         raise Inexpressible("an ellipsis that the output of einsum lacks")
-    return terms, (output if arrow else "..." + "".join(once)).replace("...", max(spans, key=len))
+    return terms, output.replace("...", max(spans, key=len))
 
 
 @lowers("einsum", only_in_loops=True)
@@ -236,10 +236,15 @@ def _cofactors(draft: Draft, a: Value) -> Value:
     """NumPy's code has another way for a matrix that is singular, or nearly so."""
     determinant, inverse = _det(draft, a), transpose(draft, _inv(draft, a))
     draft.require(call(f"abs(_0) >= {np.finfo(inverse.dtype).tiny}", determinant.entry))
-    found = step(draft, "multiply", determinant, inverse)
-    with draft.nest(found.shape) as index:
-        draft.require(call("np.isfinite(_0)", found.at(index)))
-    return found
+    return _require_finite(draft, step(draft, "multiply", determinant, inverse))
+
+
+@lowers("asarray_chkfinite")
+def _require_finite(draft: Draft, value: Value) -> Tensor:
+    given = array(draft, value)
+    with draft.nest(given.shape) as index:
+        draft.require(call("np.isfinite(_0)", given.at(index)))
+    return given
 
 
 def _without_nan(draft: Draft, plain: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from .arithmetic import as_dtype, common_dtype, step, where
 from .draft import Draft
 from .joins import array, zero_gradient
 from .lists import enumerated, items_of, zipped
-from .loops import BOOL, FLOAT, INT, Inexpressible, Number, Size, call
+from .loops import BOOL, FLOAT, INT, Inexpressible, Number, Size
 from .table import LOWERINGS, lowers
 from .values import Stack, Tensor, Trips, Value, constant, is_constant, tensor
 
@@ -140,14 +140,6 @@ def _require_fit(draft: Draft, result: Value, out: Value, broadcasts: Value) -> 
 def _require_floats(draft: Draft, target: Value) -> None:
     if isinstance(target, Tensor) and target.dtype.kind != "f":
         raise Inexpressible("floats assigned to an array of integers")
-
-
-@lowers("asarray_chkfinite")
-def _require_finite(draft: Draft, value: Value) -> Value:
-    given = array(draft, value)
-    with draft.nest(given.shape) as index:
-        draft.require(call("np.isfinite(_0)", given.at(index)))
-    return given
 
 
 @lowers("check_shapes")

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...ir.graph import Block, Node, Var, variables
+from ...ir.graph import Block, Node, Var, free_values, variables
 from ...ir.liveness import prune
 from ...passes.program import Program, split_at_output
 from ...passes.pullbacks import derive_early, measure_early
 from ...passes.rule_types import types_of
 from .borders import Entrance, entrances
-from .carving import free_values, naming_of
+from .carving import naming_of
 from .draft import Draft
 from .forms import ROW_LENGTH, Form
 from .kernels import Kernel, kernel_of

@@ -11,6 +11,7 @@ from black.parsing import InvalidInput
 from ...ir.graph import Const, applications
 from ...ir.liveness import live_values
 from ...passes.program import Program
+from ...registry.rule import Rule
 from ...verify.verdict import Report, assumption
 
 _WIDTH = 88
@@ -25,10 +26,14 @@ class Header:
     notes: list[str]
 
 
+def visible(text: str) -> str:
+    """With an escape in place of each character that could hide or reorder others."""
+    return "".join(x if x.isprintable() or x == "\n" else ascii(x)[1:-1] for x in text)
+
+
 def _text(value: str) -> str:
     """Text that stays text inside a docstring."""
-    escaped = value.replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
-    return "".join(x if x.isprintable() or x == "\n" else ascii(x)[1:-1] for x in escaped)
+    return visible(value.replace("\\", "\\\\").replace('"""', '\\"\\"\\"'))
 
 
 def paragraph(value: str, first_line_used: int = 0) -> str:
@@ -58,6 +63,18 @@ def equation(left: str, formula: str, among_others: bool = False) -> str:
     return "\n".join([*steps, f"{left} = {value}"])
 
 
+def gradient_names(rule: Rule) -> str:
+    return ", ".join(f"d{name}" + "[slot]" * rule.variadic for name in rule.inputs)
+
+
+def backward_equations(rule: Rule) -> str:
+    stated = rule.declaration.spec.backward or {}
+    return "\n".join(
+        equation(f"d{name}" if name else gradient_names(rule), text, len(stated) > 1)
+        for name, text in stated.items()
+    )
+
+
 def _rewritten_equations(program: Program) -> list[str]:
     """Each einsum of the backward whose equation is known."""
     rule, graph = program.rule, program.vjp
@@ -82,12 +99,7 @@ def module_header(program: Program, report: Report, provenance: str, last: str =
         if equations := _rewritten_equations(program):
             formulas.append(("Rewritten equations", "\n".join(equations)))
     else:
-        everything = ", ".join(f"d{name}" + "[slot]" * rule.variadic for name in rule.inputs)
-        gradients = [
-            equation(f"d{name}" if name else everything, formula, len(spec.backward) > 1)
-            for name, formula in spec.backward.items()
-        ]
-        formulas.append(("Backward, where g is the cotangent of out", "\n".join(gradients)))
+        formulas.append(("Backward, where g is the cotangent of out", backward_equations(rule)))
     if spec.tangent:
         formulas.append(("Tangent", equation("out_dot", spec.tangent)))
     if report.found:
