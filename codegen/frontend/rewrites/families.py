@@ -48,6 +48,23 @@ class _ByLogs:
         return np.exp(self._logpmf(k, *shapes))
 
 
+class _ByShortTail:
+    """SciPy takes one tail from 1. `_short_tail` gives the logarithm of the smaller one, and
+    whether that is the upper."""
+
+    def _log_tail(self: Any, upper: bool, x: Any, shapes: Any) -> Any:
+        short, is_upper = self._short_tail(x, *shapes)
+        return np.where(is_upper == upper, short, np.log1p(-np.exp(short)))
+
+    def _logcdf(self: Any, x: Any, *shapes: Any) -> Any:
+        value = own_value(self.original.logcdf, x, *shapes)
+        return derived(value, lambda _: self._log_tail(False, x, shapes))
+
+    def _logsf(self: Any, x: Any, *shapes: Any) -> Any:
+        value = own_value(self.original.logsf, x, *shapes)
+        return derived(value, lambda _: self._log_tail(True, x, shapes))
+
+
 class _Beta(_ByLogs):
     pass
 
@@ -165,18 +182,31 @@ class _Triang:
         return np.where(x < c, 1 - x * x / c, (1 - x) ** 2 / (1 - c))
 
 
-class _Vonmises:
+class _Vonmises(_ByShortTail):
+    def _tail_nodes(self: Any, x: Any, kappa: Any) -> Any:
+        """For quadrature over the shorter tail, as far as the density is not negligible."""
+        angle = x - 2 * np.pi * np.round(x / (2 * np.pi))
+        side = np.where(angle < 0, -1, 1)
+        end = held(lambda: np.arccos(np.maximum(np.cos(angle) - 40 / kappa, -1)))
+        half = (end - side * angle) / 2
+        return side, half, self._logpdf(end - half * (1 + _NODES[:, None]), kappa)
+
     def _cdf(self: Any, x: Any, kappa: Any) -> Any:
         def by_quadrature(_: Any) -> Any:
-            """Up to a constant, from the integral over the shorter tail."""
-            angle = x - 2 * np.pi * np.round(x / (2 * np.pi))
-            side = np.where(angle < 0, -1, 1)
-            half = (np.pi - side * angle) / 2
-            return (
-                -side * half * (_WEIGHTS @ self._pdf(np.pi - half * (1 + _NODES[:, None]), kappa))
-            )
+            """Up to a constant."""
+            side, half, logs = self._tail_nodes(x, kappa)
+            return -side * half * (_WEIGHTS @ np.exp(logs))
 
         return derived(own_value(scipy.stats.vonmises.cdf, x, kappa), by_quadrature)
+
+    def _short_tail(self: Any, x: Any, kappa: Any) -> Any:
+        side, half, logs = self._tail_nodes(x, kappa)
+        return np.log(half) + scipy.special.logsumexp(logs + np.log(_WEIGHTS)[:, None], 0), side > 0
+
+    def _log_tail(self: Any, upper: bool, x: Any, shapes: Any) -> Any:
+        """With each further turn, the cdf goes on by 1."""
+        below, within = self._cdf(x, *shapes), _ByShortTail._log_tail(self, upper, x, shapes)
+        return np.where(abs(x) < np.pi, within, np.log(1 - below if upper else below))
 
 
 class _Binom:
@@ -216,7 +246,39 @@ class _Nbinom(_ByLogs):
     _logcdf = _Continuous._logcdf
 
 
-class _Skellam:
+class _Betabinom(_ByShortTail):
+    def _short_tail(self: Any, k: Any, n: Any, a: Any, b: Any) -> Any:
+        is_upper = k + 1 > n * a / (a + b)
+        low, high = np.where(is_upper, k + 1, 0), np.where(is_upper, n, k)
+        counts = low + np.arange(np.max(high - low, initial=0, where=high > low) + 1)[:, None]
+        logs = self._logpmf(np.minimum(counts, high), n, a, b)
+        return scipy.special.logsumexp(np.where(counts > high, -np.inf, logs), 0), is_upper
+
+
+class _Zipf(_ByShortTail):
+    def _short_tail(self, k: Any, a: Any) -> Any:
+        return np.log(scipy.special.zeta(a, k + 1)) - np.log(scipy.special.zeta(a, 1)), True
+
+
+class _Skellam(_ByShortTail):
+    def _short_mass(self: Any, k: Any, mu1: Any, mu2: Any) -> Any:
+        is_upper, variance = k + 1 > mu1 - mu2, held(lambda: mu1 + mu2)
+        steps = np.arange(10 * np.sqrt(np.max(variance, initial=0, where=variance > 0)) + 30)
+        counts = np.where(is_upper, k + 1 + steps[:, None], k - steps[:, None])
+        return np.sum(self._pmf(counts, mu1, mu2), 0), is_upper
+
+    def _short_tail(self: Any, k: Any, mu1: Any, mu2: Any) -> Any:
+        mass, is_upper = self._short_mass(k, mu1, mu2)
+        return np.log(mass), is_upper
+
+    def _cdf(self: Any, k: Any, mu1: Any, mu2: Any) -> Any:
+        def change(_: Any) -> Any:
+            """Up to a constant."""
+            mass, is_upper = self._short_mass(k, mu1, mu2)
+            return np.where(is_upper, -mass, mass)
+
+        return derived(own_value(scipy.stats.skellam.cdf, k, mu1, mu2), change)
+
     def _pmf(self, k: Any, mu1: Any, mu2: Any) -> Any:
         decay = k / 2 * np.log(mu1 / mu2) - (np.sqrt(mu1) - np.sqrt(mu2)) ** 2
         return np.exp(decay) * scipy.special.ive(np.abs(k), 2 * np.sqrt(mu1 * mu2))
