@@ -10,18 +10,21 @@ Definition:
 
 Forward:
 
-    out = log1p(x)
+    if not iscomplexobj(x):
+        return log1p(x)
+    rounded = 1 + x
+    out = log(rounded) + where(abs(x) < 0.5, (x - (rounded - 1)) / rounded, 0)
 
 Backward, where g is the cotangent of out:
 
     dx = g / conj(1 + x)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
-points where the definition switches branch are only sampled.
+points where the definition switches branch are only sampled. Assumes the trusted
+primitive `fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64. Inaccurate at
-some inputs: complex64.
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -34,16 +37,29 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
-_OP = Op("log1p", {"x": "..."}, takes_complex=True, exact_forward=True)
+_OP = Op("log1p", {"x": "..."}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(x: ArrayLike) -> Array:
     """Return the output."""
     (x,) = _OP.arrays(x)
-    out: Array = np.log1p(x)
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.forward(forward)
+    with Quiet():
+        if x.dtype.kind != "c":
+            out: Array = np.log1p(x)
+        else:
+            rounded = 1 + x
+            out = np.log(rounded)
+            choice = np.asarray(rounded - 1)
+            np.subtract(x, choice, out=choice)
+            choice /= rounded
+            out += fast_where(np.abs(x) < 0.5, choice, 0)
     return out
 
 
@@ -54,8 +70,19 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again, whatever has become of the arguments since.
     """
     (x,), wanted = _OP.accept(wrt, (x,))
-    out = np.log1p(x)
-    conjugate = (1 + x).conj()
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.vjp_of_each(vjp, wanted)
+    with Quiet():
+        if x.dtype.kind != "c":
+            out = np.log1p(x)
+        else:
+            rounded = 1 + x
+            out = np.log(rounded)
+            choice = np.asarray(rounded - 1)
+            np.subtract(x, choice, out=choice)
+            choice /= rounded
+            out += fast_where(np.abs(x) < 0.5, choice, 0)
+        conjugate = (1 + x).conj()
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
@@ -83,7 +110,15 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x,) = _OP.floats(x)
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
-        out = np.log1p(x)
+        if x.dtype.kind != "c":
+            out = np.log1p(x)
+        else:
+            rounded = 1 + x
+            out = np.log(rounded)
+            choice = np.asarray(rounded - 1)
+            np.subtract(x, choice, out=choice)
+            choice /= rounded
+            out += fast_where(np.abs(x) < 0.5, choice, 0)
         factor = np.asarray(1 + x)
         np.divide(1, factor, out=factor)
         out_dot = times(x_dot, factor)

@@ -28,7 +28,12 @@ log1p:
   inputs: [x]
   complex: true
   definition: log(1 + x)
-  forward: log1p(x)
+  # For complex values NumPy rounds 1 + x. What that loses is put back, to first order.
+  forward: |
+    if not iscomplexobj(x):
+        return log1p(x)
+    rounded = 1 + x
+    log(rounded) + where(abs(x) < 0.5, (x - (rounded - 1)) / rounded, 0)
   backward:
     x: g / conj(1 + x)
 

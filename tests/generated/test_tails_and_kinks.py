@@ -8,7 +8,7 @@ import pytest
 from mpmath import mp
 from rendering import module_of
 
-from vjpgen.generated import elu, gelu, leaky_relu, prod, relu, xlogy
+from vjpgen.generated import elu, gelu, leaky_relu, log1p, prod, relu, xlogy
 from vjpgen.support.polygammas import polygamma
 
 TAILS = {
@@ -93,3 +93,10 @@ def test_so_does_its_second_derivative():
     g = differences.draw(np.random.default_rng(0), (4, 4))
     expected = differences.gradient(others, [WITH_ZEROS], 0, g)
     np.testing.assert_allclose(module.backward(g, WITH_ZEROS), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_log1p_of_a_small_complex_number_keeps_its_digits(dtype):
+    x = np.array([1e-6 + 1e-7j, -3e-12 - 1e-13j, 0.3 - 0.2j, -2 + 1j], dtype)
+    expected = [complex(mp.log1p(complex(entry))) for entry in x]
+    np.testing.assert_allclose(log1p.forward(x), expected, 4 * np.finfo(dtype).eps)
