@@ -14,7 +14,8 @@ Backward, where g is the cotangent of out:
     dq, dr = zeros_like(q) if mode == "r" else g[0], g if mode == "r" else g[1]
     m, n = a.shape[-2], a.shape[-1]
     if mode == "complete" and m > n:
-        spare = dq * spare_columns(q, dq, n)
+        weights = spare_columns(q, dq, n)
+        spare = unless_turned(dq * weights, weights)
         dq = with_columns(dq, n) - q @ (conj(spare).mT @ with_columns(q, n))
         q, r, dr = (
             with_columns(q, n),
@@ -55,7 +56,7 @@ Outputs: Q, R.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
 every value of mode. Assumes the trusted primitives `qr`, `spare_columns`,
-`triangular_solve`, `tril`, `unbroadcast`, `with_columns`.
+`triangular_solve`, `tril`, `turn_check`, `unbroadcast`, `with_columns`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -74,7 +75,7 @@ from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
-from ._support.spectra import spare_columns, with_columns
+from ._support.spectra import spare_columns, unless_turned, with_columns
 from ._support.triangles import tril, triu
 from ._support.triangular import triangular_solve
 
@@ -119,7 +120,8 @@ def vjp(
         m = a_shape[-2]
         n = a_shape[-1]
         if mode == "complete" and m > n:
-            spare = dq * spare_columns(q, dq, n)
+            weights = spare_columns(q, dq, n)
+            spare = unless_turned(dq * weights, weights)
             new_q = with_columns(q, n)
             dq = with_columns(dq, n) - q @ (spare.conj().mT @ new_q)
             new_r = with_columns(r.mT, n).mT
@@ -130,8 +132,8 @@ def vjp(
         overlap = new_q.conj().mT @ dq
         turn = overlap - dr @ new_r.conj().mT
         difference = turn - turn.conj().mT
-        mixing = tril(difference, 0)
-        triangle = tril(difference, -1, overwrite=True)
+        mixing = tril(difference)
+        triangle = tril(difference, k=-1, overwrite=True)
         mixing += triangle
         mixing /= 2
         if m > n:
@@ -140,7 +142,10 @@ def vjp(
         else:
             pushed = new_q @ mixing
         square = with_columns(new_r, m) if n > m else new_r
-        solved = triangular_solve(square, pushed.conj().mT, "N", False, False).conj().mT
+        solution = triangular_solve(
+            square, pushed.conj().mT, "N", lower=False, unit_diagonal=False
+        )
+        solved = solution.conj().mT
         total = new_q @ dr + (with_columns(solved, n) if n > m else solved)
         da = unbroadcast(total, a_shape)
         return wanted.deliver(da)
@@ -168,7 +173,8 @@ def backward(
     m = a.shape[-2]
     n = a.shape[-1]
     if mode == "complete" and m > n:
-        spare = dq * spare_columns(q, dq, n)
+        weights = spare_columns(q, dq, n)
+        spare = unless_turned(dq * weights, weights)
         new_q = with_columns(q, n)
         dq = with_columns(dq, n) - q @ (spare.conj().mT @ new_q)
         r = with_columns(r.mT, n).mT
@@ -178,8 +184,8 @@ def backward(
     overlap = new_q.conj().mT @ dq
     turn = overlap - dr @ r.conj().mT
     difference = turn - turn.conj().mT
-    mixing = tril(difference, 0)
-    triangle = tril(difference, -1, overwrite=True)
+    mixing = tril(difference)
+    triangle = tril(difference, k=-1, overwrite=True)
     mixing += triangle
     mixing /= 2
     if m > n:
@@ -188,7 +194,10 @@ def backward(
     else:
         pushed = new_q @ mixing
     square = with_columns(r, m) if n > m else r
-    solved = triangular_solve(square, pushed.conj().mT, "N", False, False).conj().mT
+    solution = triangular_solve(
+        square, pushed.conj().mT, "N", lower=False, unit_diagonal=False
+    )
+    solved = solution.conj().mT
     total = new_q @ dr + (with_columns(solved, n) if n > m else solved)
     da = unbroadcast(total, a.shape)
     return wanted.deliver(da)
@@ -212,15 +221,18 @@ def jvp(
     thin_r = with_columns(r.mT, n).mT if has_spare else r
     square = with_columns(r, m) if n > m else thin_r
     leading = with_columns(a_dot, m) if n > m else a_dot
-    pushed = triangular_solve(square, leading.mT, "T", False, False).mT
+    solution = triangular_solve(
+        square, leading.mT, "T", lower=False, unit_diagonal=False
+    )
+    pushed = solution.mT
     thin_q_transposed = thin_q.conj().mT
     overlap = thin_q_transposed @ pushed
-    half = tril(overlap, 0)
-    half += tril(overlap, -1)
+    half = tril(overlap)
+    half += tril(overlap, k=-1)
     half /= 2
     turn = half - half.conj().mT
     difference = thin_q_transposed @ a_dot - turn @ thin_r
-    out_dot: Any = triu(difference, 0, overwrite=True)
+    out_dot: Any = triu(difference, overwrite=True)
     if mode != "r":
         if m > n:
             turn -= overlap

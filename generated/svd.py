@@ -22,11 +22,13 @@ Backward, where g is the cotangent of out:
     dv = conj(unless_tied(g[2], s, True)).mT
     m, n = a.shape[-2], a.shape[-1]
     if full_matrices and m > n:
-        spare = du * spare_columns(u, du, n)
+        weights = spare_columns(u, du, n)
+        spare = unless_turned(du * weights, weights)
         du = with_columns(du, n) - u @ (conj(spare).mT @ with_columns(u, n))
         u = with_columns(u, n)
     if full_matrices and n > m:
-        spare = dv * spare_columns(v, dv, m)
+        weights = spare_columns(v, dv, m)
+        spare = unless_turned(dv * weights, weights)
         dv = with_columns(dv, m) - v @ (conj(spare).mT @ with_columns(v, m))
         v = with_columns(v, m)
     left, right = conj(u).mT @ du, conj(v).mT @ dv
@@ -101,7 +103,7 @@ every value of full_matrices, compute_uv and hermitian. Points where the definit
 switches branch are only sampled. Assumes the trusted primitives `denoised`, `einsum`,
 `end_row`, `fast_where`, `indifferent`, `negligible`, `on_diagonal`, `over_gaps`,
 `over_sizes`, `spare_columns`, `svd`, `svdvals`, `tie_check`, `tie_order`, `ties`,
-`unbroadcast`, `with_columns`.
+`turn_check`, `unbroadcast`, `with_columns`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -135,6 +137,7 @@ from ._support.spectra import (
     spare_columns,
     ties,
     unless_tied,
+    unless_turned,
     with_columns,
 )
 
@@ -211,13 +214,15 @@ def vjp(
                 m = a.shape[-2]
                 n = a.shape[-1]
                 if full_matrices and m > n:
-                    spare = du * spare_columns(u, du, n)
+                    weights = spare_columns(u, du, n)
+                    spare = unless_turned(du * weights, weights)
                     new_u = with_columns(u, n)
                     du = with_columns(du, n) - u @ (spare.conj().mT @ new_u)
                 else:
                     new_u = u
                 if full_matrices and n > m:
-                    spare = dv * spare_columns(v, dv, m)
+                    weights = spare_columns(v, dv, m)
+                    spare = unless_turned(dv * weights, weights)
                     new_v = with_columns(v, m)
                     dv = with_columns(dv, m) - v @ (spare.conj().mT @ new_v)
                 else:
@@ -228,7 +233,7 @@ def vjp(
                 total = left + right
                 difference = left - right
                 if a.dtype.kind == "c":
-                    first = end_row(s.shape[-1], False)
+                    first = end_row(s.shape[-1], last=False)
                     chosen = fast_where(first, new_u if n > m else new_v, 0)
                     pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
                     real_value = (
@@ -315,13 +320,15 @@ def backward(
             m = a.shape[-2]
             n = a.shape[-1]
             if full_matrices and m > n:
-                spare = du * spare_columns(u, du, n)
+                weights = spare_columns(u, du, n)
+                spare = unless_turned(du * weights, weights)
                 new_u = with_columns(u, n)
                 du = with_columns(du, n) - u @ (spare.conj().mT @ new_u)
             else:
                 new_u = u
             if full_matrices and n > m:
-                spare = dv * spare_columns(v, dv, m)
+                weights = spare_columns(v, dv, m)
+                spare = unless_turned(dv * weights, weights)
                 new_v = with_columns(v, m)
                 dv = with_columns(dv, m) - v @ (spare.conj().mT @ new_v)
             else:
@@ -332,7 +339,7 @@ def backward(
             total = left + right
             difference = left - right
             if a.dtype.kind == "c":
-                first = end_row(s.shape[-1], False)
+                first = end_row(s.shape[-1], last=False)
                 chosen = fast_where(first, new_u if n > m else new_v, 0)
                 pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
                 real_value = (contract("...ii->...i", denoised(total)) * (-0 - 1j)).real
@@ -428,7 +435,7 @@ def jvp(
                 outside = a_dot.conj().mT @ u - v @ coupling_transposed
                 v_dot = v_dot + over_sizes(outside, row, outside == 0)
             if a.dtype.kind == "c":
-                first = end_row(s.shape[-1], False)
+                first = end_row(s.shape[-1], last=False)
                 chosen = fast_where(first, (u if n > m else v).real, 0)
                 pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
                 chosen = fast_where(first, (u_dot if n > m else v_dot).imag, 0)

@@ -39,9 +39,11 @@ def numbered(nest: Any) -> Any:
     return of(nest)
 
 
-def pivoted_rows(pivots: Any) -> Array:
+def pivoted_rows(pivots: Any, size: int) -> Array:
     """The order of the rows after LAPACK's exchanges."""
-    rows = list(range(len(pivots)))
+    if np.ndim(pivots) > 1:
+        return np.apply_along_axis(pivoted_rows, -1, pivots, size)
+    rows = list(range(size))
     for i, j in zip(itertools.count(), pivots):
         rows[i], rows[j] = rows[j], rows[i]
     return np.array(rows, np.intp)

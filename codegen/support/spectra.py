@@ -146,6 +146,16 @@ def spare_columns(basis: Array, cotangent: Array, count: int) -> Array:
     return weights
 
 
+def unless_turned(x: Array, weights: Array) -> Array:
+    """x, a cotangent or a tangent of a basis, unless the NaN of `spare_columns` is in it."""
+    if np.isnan(weights).any() and np.isnan(x).any():
+        raise ValueError(
+            "cannot differentiate the columns that only complete a basis: this derivative depends "
+            "on their choice; use the reduced factorisation, or only the space that they span"
+        )
+    return x
+
+
 def end_row(size: int, last: bool) -> Array:
     """A mask of the first or the last row of a matrix."""
     return np.eye(size, 1, 1 - size if last else 0, bool)

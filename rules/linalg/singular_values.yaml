@@ -43,11 +43,13 @@ svd:
       dv = conj(unless_tied(g[2], s, True)).mT
       m, n = a.shape[-2], a.shape[-1]
       if full_matrices and m > n:
-          spare = du * spare_columns(u, du, n)
+          weights = spare_columns(u, du, n)
+          spare = unless_turned(du * weights, weights)
           du = with_columns(du, n) - u @ (conj(spare).mT @ with_columns(u, n))
           u = with_columns(u, n)
       if full_matrices and n > m:
-          spare = dv * spare_columns(v, dv, m)
+          weights = spare_columns(v, dv, m)
+          spare = unless_turned(dv * weights, weights)
           dv = with_columns(dv, m) - v @ (conj(spare).mT @ with_columns(v, m))
           v = with_columns(v, m)
       left, right = conj(u).mT @ du, conj(v).mT @ dv
@@ -125,7 +127,8 @@ qr:
       dq, dr = zeros_like(q) if mode == "r" else g[0], g if mode == "r" else g[1]
       m, n = a.shape[-2], a.shape[-1]
       if mode == "complete" and m > n:
-          spare = dq * spare_columns(q, dq, n)
+          weights = spare_columns(q, dq, n)
+          spare = unless_turned(dq * weights, weights)
           dq = with_columns(dq, n) - q @ (conj(spare).mT @ with_columns(q, n))
           q, r, dr = with_columns(q, n), with_columns(r.mT, n).mT, with_columns(dr.mT, n).mT
       overlap = conj(q).mT @ dq

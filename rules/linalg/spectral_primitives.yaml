@@ -63,6 +63,15 @@ tie_check:
   definition: x
   backward: unless_tied(g, values, singular), zeros_like(values)
 
+# The same for `unless_turned`.
+turn_check:
+  summary: The identity, whose gradient must not depend on the columns that complete a basis.
+  module: false
+  inputs: [x, weights]
+  complex: true
+  definition: x
+  backward: unless_turned(g, weights), zeros_like(weights)
+
 # The same for `first_order`. Tied values part along a tangent at rates that are not linear in it.
 # A symmetric function of them has a first derivative all the same, but its second needs the rates.
 tie_order:

@@ -34,7 +34,7 @@ abs(a), pow(a, 2), np.float_power(a[0, 0], a), max(a[0, 0], a[1, 1]), min(a[0])
 a - np.floor(a * 1.01), np.linspace(a[0], a[1], 3), np.linalg.slogdet(a).logabsdet, np.cumsum(a)
 np.add.reduce(a), np.add.outer(a[0], a), np.subtract.outer(a[0], a[1]), np.multiply.outer(a, a[0])
 np.diff(a, 2), np.average(a, 0, weights=a[1]), np.average(a, weights=a**2)
-scipy.special.log1p(a), scipy.special.expm1(a), np.linalg.slogdet(a)[1]
+scipy.special.log1p(a), scipy.special.expm1(a), np.linalg.slogdet(a)[1], np.linalg.qr(a).R
 scipy.linalg.cho_solve(scipy.linalg.cho_factor(a, lower=True, check_finite=False), a[0])
 scipy.linalg.solve(a, a[0] ** 2), scipy.linalg.solve(a @ a.T, a[1], assume_a="pos")
 scipy.linalg.inv(a), scipy.linalg.det(a), scipy.linalg.norm(a), scipy.linalg.cholesky(a)

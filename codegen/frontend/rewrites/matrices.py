@@ -6,10 +6,11 @@ import numpy as np
 import scipy
 
 from ...support.arrays import Array
-from .table import Operation, Verbatim, imitates
+from .table import Operation, Verbatim, imitates, stands_for
 
 _pivoted_rows, _fixed = Verbatim("pivoted_rows({})", "rows"), Operation("stop_gradient")
-_banded_triangular = Operation("solve_banded_triangular")
+_named = Operation("named_outputs")
+_banded_triangular, _item_of = Operation("solve_banded_triangular"), Operation("item_of")
 
 
 def adjoint(a: Any) -> Any:
@@ -99,13 +100,14 @@ def _solve_circulant(c: Array, b: Array) -> Any:
 @imitates("scipy.linalg.solveh_banded")
 def _solve_hermitian_banded(ab: Array, b: Array, lower: bool = False) -> Any:
     ab = np.atleast_2d(ab)
-    count, size = ab.shape
+    count, size = ab.shape[-2], ab.shape[-1]
     offsets = np.arange(1, count)[:, None]
     if lower:
-        mirrored = np.conj(ab[offsets, (np.arange(size) - offsets) % size])
-        bands = np.concatenate([mirrored[::-1], ab])
+        mirrored = np.conj(ab[..., offsets, (np.arange(size) - offsets) % size])
+        bands = np.concatenate([mirrored[..., ::-1, :], ab], -2)
     else:
-        bands = np.concatenate([ab, np.conj(ab[-1 - offsets, (np.arange(size) + offsets) % size])])
+        mirrored = np.conj(ab[..., -1 - offsets, (np.arange(size) + offsets) % size])
+        bands = np.concatenate([ab, mirrored], -2)
     return scipy.linalg.solve_banded((count - 1, count - 1), bands, b, check_finite=False)
 
 
@@ -219,6 +221,23 @@ def _procrustes(A: Array, B: Array) -> Any:
     return u @ vh, np.sum(s, -1)
 
 
+@stands_for("numpy.linalg.qr")
+def _householder_qr(a: Array, mode: Any = "reduced") -> Any:
+    """The columns that complete Q are those of LAPACK's reflections, which the others determine."""
+    found = np.linalg.qr(a, mode)
+    if mode != "complete":
+        return found
+    q, m, n = found[0], a.shape[-2], a.shape[-1]
+    identity = np.eye(m, dtype=q.dtype)
+    away = identity[:, :n] - q[..., :n] if m > n else q
+    # It is singular where LAPACK skips a reflection, and Q then jumps.
+    if m > n and np.all(np.linalg.svdvals(_fixed(away)[..., :n, :]) > 1e-4):
+        shares = np.linalg.solve(adjoint(away[..., :n, :]), adjoint(away[..., n:, :]))
+        whole = np.concatenate([q[..., :n], identity[:, n:] - away @ shares], -1)
+        q = _item_of(whole, ..., _fixed(q))
+    return _named((q, found[1]), ("Q", "R"))
+
+
 @imitates("scipy.linalg.qr")
 def _qr(a: Array, mode: str = "full", pivoting: bool = False, *, own: Any) -> Any:
     if mode not in ("full", "economic"):
@@ -246,14 +265,12 @@ def _lstsq(a: Array, b: Array, cond: Any = None, lapack_driver: Any = None, *, o
     return x, squares[: np.size(own[1])], None, None if lapack_driver == "gelsy" else s
 
 
-def _factors(a: Any, lower: Any, upper: Any) -> Any:
+def _square_factors(a: Any, lower: Any, upper: Any) -> Any:
     """The L and U of a square matrix, from their values, with three orders of derivatives.
 
     What those leave of the matrix is I + E, whose factors I + tril(X, -1) and I + triu(X) are a
     fixed point. E is zero, so each step adds an order.
     """
-    if a.shape[-1] != a.shape[-2]:
-        raise ValueError("the gradient of an LU factorisation needs a square matrix")
     left = scipy.linalg.solve_triangular(lower, a, lower=True, check_finite=False)
     whole = scipy.linalg.solve_triangular(upper.mT, left.mT, lower=True, check_finite=False).mT
     excess = whole - np.eye(a.shape[-1])
@@ -262,11 +279,37 @@ def _factors(a: Any, lower: Any, upper: Any) -> Any:
     return lower + lower @ np.tril(x, -1), upper + np.triu(x) @ upper
 
 
+def _factors(a: Any, lower: Any, upper: Any) -> Any:
+    """The same for any matrix. The rest of a tall or a wide one follows from its leading square."""
+    k, solve = min(a.shape[-2], a.shape[-1]), scipy.linalg.solve_triangular
+    lower, upper = _square_factors(a[..., :k, :k], lower[..., :k, :k], upper[..., :k, :k])
+    if a.shape[-2] > k:
+        below = solve(upper.mT, a[..., k:, :].mT, lower=True, check_finite=False).mT
+        lower = np.concatenate([lower, below], -2)
+    elif a.shape[-1] > k:
+        upper = np.concatenate(
+            [upper, solve(lower, a[..., k:], lower=True, check_finite=False)], -1
+        )
+    return lower, upper
+
+
+def _in_order(rows: Any, b: Any) -> Any:
+    """The rows of each matrix, in an order that has the batch of the factorisation."""
+    shape = np.broadcast_shapes(rows[..., None].shape, b.shape)
+    return np.take_along_axis(
+        np.broadcast_to(b, shape), np.broadcast_to(rows[..., None], shape), -2
+    )
+
+
 @imitates("scipy.linalg.lu_factor")
 def _lu_factor(a: Array, *, own: Any) -> Any:
-    unit = np.tril(own[0], -1) + np.eye(a.shape[-2], a.shape[-1])
-    lower, upper = _factors(a[_pivoted_rows(own[1])], unit, np.triu(own[0]))
-    return np.tril(lower, -1) + upper, None
+    m, n = a.shape[-2], a.shape[-1]
+    ordered = _in_order(_pivoted_rows(own[1], m), a)
+    lower, upper = _factors(ordered, np.tril(own[0], -1) + np.eye(m, n), np.triu(own[0]))
+    whole = np.zeros_like(own[0])
+    whole[..., :m] += np.tril(lower, -1)
+    whole[..., :n, :] += upper
+    return whole, None
 
 
 @imitates("scipy.linalg.lu")
@@ -278,9 +321,10 @@ def _lu(a: Array, permute_l: bool = False) -> Any:
 
 @imitates("scipy.linalg.lu_solve")
 def _lu_solve(lu_and_piv: Any, b: Array, trans: Any = 0) -> Any:
-    lu, rows = np.asarray(lu_and_piv[0]), _pivoted_rows(lu_and_piv[1])
-    solve = scipy.linalg.solve_triangular
+    lu, solve = np.asarray(lu_and_piv[0]), scipy.linalg.solve_triangular
+    rows, b = _pivoted_rows(lu_and_piv[1], lu.shape[-1]), b[:, None] if b.ndim == 1 else b
     if trans == 0:
-        return solve(lu, solve(lu, b[rows], 0, True, True, check_finite=False), check_finite=False)
+        half = solve(lu, _in_order(rows, b), 0, True, True, check_finite=False)
+        return solve(lu, half, check_finite=False)
     half = solve(lu, b, trans, check_finite=False)
-    return solve(lu, half, trans, True, True, check_finite=False)[np.argsort(rows)]
+    return _in_order(np.argsort(rows), solve(lu, half, trans, True, True, check_finite=False))

@@ -195,4 +195,5 @@ def _unlike_its_rule(spelling: str, name: str, parameters: str) -> None:
 
 
 _unlike_its_rule("unless_tied", "tie_check", "x, values, singular=False")
+_unlike_its_rule("unless_turned", "turn_check", "x, weights")
 _unlike_its_rule("first_order", "tie_order", "x, values")
