@@ -4,23 +4,19 @@ So the library checks the arguments, and settles shapes and dtypes. An imitation
 another value for some arguments is found out at run time, and its derivative is never used.
 """
 
-import copy
 import inspect
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from ..ir.external import External, constant_python
-from ..ir.graph import Apply, Var
-from ..registry.registry import built_in_rules
-from ..registry.rule import Rule
+from ..ir.external import constant_python
 from ..support.arrays import Array
 from . import rewrites
 from .context import Context
 from .externals import Piece, discrete
+from .own_values import with_own_value
 from .rewrites import arranging
 from .signatures import Bound
 from .sorts import Sort
@@ -34,16 +30,6 @@ _OF_FORM = ("keepdims", "dtype", "copy", "casting", "driver", "lapack_driver")
 
 def is_imitated(origin: Origin) -> bool:
     return str(origin) in rewrites.IMITATIONS or str(origin) in rewrites.GATHERING
-
-
-@cache
-def _valued() -> Rule:
-    """The rule `same_value`, giving the second of its two equal inputs."""
-    rule, out = copy.copy(built_in_rules()["same_value"]), Var()
-    forward = rule.formulas.forward
-    node = Apply(External(template="_1"), forward.params, (out,))
-    rule.formulas = replace(rule.formulas, forward=replace(forward, nodes=(node,), results=(out,)))
-    return rule
 
 
 def _as_constant(context: Context, origin: Origin, function: Any, bound: Bound) -> Value:
@@ -65,7 +51,7 @@ def _joined(context: Context, name: str, model: Value, own: Value) -> Value:
         context, "agreed_shape({}, {}, {})", Known(name), model, own, sort=Sort.SHAPE, effect=True
     )
     model = context.call(np.reshape, model, shape)
-    (out,) = context.emit(_valued(), context.hold(model), context.hold(own))
+    (out,) = context.emit(with_own_value(), context.hold(model), context.hold(own))
     return context.value(out, Sort.NUMERIC)
 
 

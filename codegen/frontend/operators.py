@@ -17,6 +17,7 @@ from ..ir.builder import Builder
 from ..ir.constants import is_plain
 from ..ir.external import External
 from ..ir.graph import Atom, Const, Var
+from ..ir.types import Holds
 from ..registry.registry import built_in_rules
 from .changes import change, change_or_replace
 from .classes import classes_of, overloaded, special_method
@@ -199,6 +200,14 @@ def _for_sequences(piece: Piece, symbol: str, left: Value, right: Value) -> Exte
     return piece.operation(op, lambda inner, values: inner.call(rewrite, *values))
 
 
+def _may_be_count(context: Context, value: Value) -> bool:
+    """Whether what NumPy gave may be one integer, which repeats a list as Python's does."""
+    if context.sort(value) is not Sort.NUMERIC:
+        return False
+    known = context.type_of(value)
+    return bool(known.dtype.holds & Holds.INT) and not known.least_rank
+
+
 def _on_sequences(context: Context, symbol: str, left: Value, right: Value) -> Value:
     """`+` and `*` where one side is a list or a tuple, and the other is no array for certain."""
     sorts = context.sort(left), context.sort(right)
@@ -217,7 +226,9 @@ def _on_sequences(context: Context, symbol: str, left: Value, right: Value) -> V
     constants = [context.plain(item) for item in known or ()]
     if symbol == "*" and not (constants and all(constants)):
         region.items.mark(Trait.REPEATED)
-    certain = context.sort(other) is Sort.INTEGER or context.sort(items) in TUPLES
+    certain = context.sort(other) is Sort.INTEGER or (
+        context.sort(items) in TUPLES and context.sort(other) is not Sort.NUMERIC
+    )
     fills = symbol == "*" and context.sort(items) is Sort.LIST and constants and all(constants)
     if fills and (certain or any(x and x.obj is None for x in constants)):
         return Cell(of_constants(context, atom), region)
@@ -270,7 +281,8 @@ def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
     sorts = {context.sort(left), context.sort(right)}
     has_float = any(isinstance(getattr(x, "obj", None), float) for x in (left, right))
     has_numbers = has_float or not sorts.isdisjoint((Sort.ARRAY, Sort.NUMERIC))
-    if symbol in "+*" and sorts & SEQUENCES and not has_numbers:
+    may_repeat = symbol == "*" and any(_may_be_count(context, x) for x in (left, right))
+    if symbol in "+*" and sorts & SEQUENCES and (may_repeat or not has_numbers):
         return _on_sequences(context, symbol, left, right)
     if symbol == "|" and Sort.DICT in sorts:
         return context.call(containers.merged_dicts, left, right)

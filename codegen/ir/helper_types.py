@@ -58,10 +58,10 @@ def common_dtype(*values: Type, integers: Type = _FALSE) -> Type:
     return _dtype(found if known else types.DType(Holds.FLOAT if integers is _FALSE else Holds.ANY))
 
 
-def chosen_of(_: Type, *values: Type) -> Type:
-    numbers = len(values) > 1 and all(x.rank == 0 for x in values)
-    kind = Is.NUMPY | Is.NUMBER * all(x.may_be(Is.NUMBER) for x in values)
-    return Type(kind, types.DType(Holds.FLOAT), values[0].shape if numbers else None)
+def chosen_of(_: Type, items: Type) -> Type:
+    if items.is_(Is.LIST | Is.TUPLE):
+        return types.common(items.inner)._replace(value=None)
+    return types.numeric(items.dtype, None) if items.is_(Is.ARRAY) else types.UNKNOWN
 
 
 def as_number(_: Type, value: Type) -> Type:

@@ -251,6 +251,8 @@ class PythonTyper:
             return self._is_instance(self._value(node.args[0]), node.args[1])
         args = [*map(self._value, node.args)]
         keywords = {x.arg or "": self._value(x.value) for x in node.keywords}
+        if function in (max, min) and args[1:] and all(x.is_(Is.NUMERIC) for x in args):
+            return self._unknown if keywords else types.common(args)._replace(value=None)
         if function is _NOT_FOUND and (rule := HELPER_TYPES.get(getattr(node.func, "id", ""))):
             return rule(*args, **keywords)
         if function is _NOT_FOUND and isinstance(node.func, ast.Attribute):

@@ -43,15 +43,11 @@ def require_fit(result: Any, out: Any, broadcasts: bool) -> None:
         raise TypeError(f"`out` of {out.dtype} cannot take a result of {dtype}")
 
 
-def chosen_of(choose: Callable[..., Any], *values: Any) -> Any:
-    """Python's `max` or `min`, as a float: NumPy's, unless all the values are Python's."""
-    if len(values) == 1 and len(values[0]) > 1 and np.size(values[0][0]) > 1:
+def chosen_of(choose: Callable[..., Any], items: Any) -> Any:
+    """Python's `max` or `min`, of numbers."""
+    if len(items) > 1 and np.size(items[0]) > 1:
         raise ValueError(f"{choose.__name__} compares numbers; for rows or tuples give it a key")
-    chosen = choose(*values)
-    if all(type(x) in _WEAK for x in values):
-        return float(chosen)
-    is_ready = isinstance(chosen, np.ndarray | np.generic) and chosen.dtype.kind == "f"
-    return chosen if is_ready else np.asarray(chosen, common_dtype(*values))[()]
+    return choose(items)
 
 
 def _within(indices: Array, size: int, mode: str) -> Array:

@@ -102,7 +102,7 @@ class Corner:
 
         def gap(x: float) -> np.float64:
             first, second = self._run(graph, self._step, x, {})
-            return np.float64(first.value) - second.value
+            return np.float64(first.value) - np.float64(second.value)
 
         x, step, now = 0.7, 0.1, gap(0.6)
         for _ in range(12):

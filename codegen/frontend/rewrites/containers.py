@@ -7,12 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from .table import Function, Operation, Verbatim, stands_for
+from ..context import Context
+from ..own_values import with_own_value
+from ..sorts import Sort
+from ..values import Value
+from .table import Function, Intrinsic, Operation, Verbatim, stands_for
 
 # Those of Python's and `math`'s functions with a gradient that take a list.
 ON_SEQUENCES = ("max", "min", "prod", "sorted")
 
 _is_constant, _keys_in_order = Operation("is_constant"), Verbatim("sorted({}, reverse={})", "keys")
+_chosen = Verbatim("chosen_of({})", "chosen")
 _place_of = Verbatim("{0}(range(len({1})), key={1}.__getitem__)", "place")
 _order_of = Verbatim("sorted(range(len({0})), key={0}.__getitem__, reverse={1})", "order")
 
@@ -179,7 +184,17 @@ def pick(choose: Function, iterable: Any, *, key: Function | None = None, **defa
     return items[_place_of(choose, items if key is None else [key(item) for item in items])]
 
 
-def _extreme(values: Any, default: Any, rules: Any) -> Any:
+@Intrinsic
+def _as_chosen(context: Context, found: Value, choose: Value, items: Value) -> Value:
+    """An integer that is written among the items stays one, which in their array it does not."""
+    if Sort.INTEGER not in map(context.sort, context.items(items) or ()):
+        return found
+    own = context.hold(context.call(_chosen, choose, items))
+    (atom,) = context.emit(with_own_value(), context.hold(found), own)
+    return context.value(atom, Sort.NUMERIC)
+
+
+def _extreme(choose: Any, values: Any, default: Any, rules: Any) -> Any:
     """Python makes the choice, so a NaN wins only if it comes first. The rules split ties."""
     of_many, keeping_nan, skipping_nan = rules
     if len(values) == 2:
@@ -187,11 +202,11 @@ def _extreme(values: Any, default: Any, rules: Any) -> Any:
     items = values[0] if len(values) == 1 else values
     if default and len(items) == 0:
         return default["default"]
-    return of_many(np.asarray(items), 0)
+    return _as_chosen(of_many(np.asarray(items), 0), choose, items)
 
 
 def _choosing(name: str) -> tuple[Operation, ...]:
-    many, two = f"chosen_of({name}, _0)", f"chosen_of({name}, _0, _1)"
+    many, two = f"chosen_of({name}, _0)", f"{name}(_0, _1)"
     return Operation(name, many), Operation(f"{name}imum", two), Operation(f"f{name}", two)
 
 
@@ -200,9 +215,9 @@ _LARGEST, _SMALLEST = _choosing("max"), _choosing("min")
 
 @stands_for("builtins.max")
 def _max(*values: Any, key: None = None, **default: Any) -> Any:
-    return _extreme(values, default, _LARGEST)
+    return _extreme(max, values, default, _LARGEST)
 
 
 @stands_for("builtins.min")
 def _min(*values: Any, key: None = None, **default: Any) -> Any:
-    return _extreme(values, default, _SMALLEST)
+    return _extreme(min, values, default, _SMALLEST)

@@ -83,15 +83,8 @@ def _not(draft: Draft, x: Value) -> Value:
 
 
 @lowers("chosen_of")
-def _chosen_of(draft: Draft, choose: Value, *values: Value) -> Value:
-    chosen = _BUILTINS[choose](draft, *values)
-    if tensor(chosen).dtype.kind == "f":
-        return chosen
-    return (
-        _as_pythons(draft, FLOAT, chosen)
-        if tensor(chosen).is_weak
-        else as_dtype(draft, chosen, FLOAT)
-    )
+def _chosen_of(draft: Draft, choose: Value, items: Value) -> Value:
+    return _BUILTINS[choose](draft, items)
 
 
 @lowers("common_dtype")
