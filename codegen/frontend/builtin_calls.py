@@ -14,7 +14,7 @@ from . import standard
 from .classes import own_class, special_method
 from .constants import constant_call
 from .context import Context
-from .iteration import known_items
+from .iteration import known_items, listed_ahead
 from .links import links_of
 from .objects import HANDLERS, Handler
 from .operators import gathered, joined
@@ -89,26 +89,32 @@ def _zip(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
         if len(args) > 1 or not isinstance(rows, Spread):
             raise UserError("`*` must be the only argument of this zip; write zip(*[a, *rows])")
         return context.call(containers.columns, rows.items)
+    strict = bool(getattr(keywords.get("strict"), "obj", False))
+    is_cursor = [own_class(x) is standard.Cursor for x in args]
+    if any(is_cursor) and not any(getattr(x, "is_endless", False) for x in args):
+        cursors = (x if y else _cursor(context, x) for x, y in zip(args, is_cursor, strict=True))
+        return context.call(standard.in_turn, Tupled(tuple(cursors)), Known(strict))
     lazy = [i for i, x in enumerate(args) if isinstance(x, Stream) and x.can_stop]
     lazy = [i for i in lazy if getattr(args[i], "is_endless", False)] or lazy
-    if len(lazy) == 1 < len(args) and not getattr(keywords.get("strict"), "obj", False):
+    if len(lazy) == 1 < len(args) and not strict:
         lists = [x if i in lazy else context.call(list, x) for i, x in enumerate(args)]
         before, after = Tupled(tuple(lists[: lazy[0]])), Tupled(tuple(lists[lazy[0] + 1 :]))
         return context.call(standard.zipped, args[lazy[0]], before, after)
-    return Stream("zip", tuple(args), strict=bool(getattr(keywords.get("strict"), "obj", False)))
+    return Stream("zip", tuple(args), strict=strict)
 
 
 def _enumerate(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
     items, start = (*args, keywords.get("start", Known(0)))[:2]
-    if isinstance(items, Stream) and items.can_stop:
+    if getattr(items, "can_stop", False) or own_class(items) is standard.Cursor:
         found = context.call(standard.enumerated, items, start)
-        return replace(found, is_endless=items.is_endless) if isinstance(found, Stream) else found
+        is_endless = getattr(items, "is_endless", False)
+        return replace(found, is_endless=is_endless) if isinstance(found, Stream) else found
     return Stream("enumerate", (items, start))
 
 
 def _cursor(context: Context, items: Value) -> Value:
     changes = len(context.state.changed)
-    listed = context.call(list, items)
+    listed = listed_ahead(context, items)
     is_lazy = isinstance(items, Stream) and items.can_stop
     changed = (x for region in context.state.changed[changes:] for x in region.members())
     if is_lazy and any(context.sort(x) is not Sort.LIST for x in changed):
@@ -119,6 +125,8 @@ def _cursor(context: Context, items: Value) -> Value:
 
 
 def _iter(context: Context, args: Sequence[Value], _: Keywords) -> Value:
+    if own_class(args[0]) is standard.Cursor:
+        return args[0]
     if method := special_method(context, args[0], "__iter__"):
         return context.call(method, args[0])
     if isinstance(args[0], Cell) and context.type_of(args[0]).rank == 0:
@@ -217,6 +225,9 @@ def call_builtin(
         raise UserError(
             f"`{function.__name__}` cannot be compiled; pass in its result, or use vjpgen.opaque"
         )
+    is_lazy = args and (isinstance(args[0], Stream) or own_class(args[0]) is standard.Cursor)
+    if is_lazy and function in (any, all):
+        args[0] = listed_ahead(context, args[0])
     fewest, of_objects = HANDLERS.get(
         function, (int(function not in (list, tuple, dict, collections.OrderedDict)), None)
     )

@@ -36,6 +36,7 @@ class Findings:
     named_at: dict[Atom, int] = field(default_factory=dict)  # how deep in calls a name was given
     resizes: list[Region] = field(default_factory=list)  # of each list whose length is changed
     reads_fields: bool = False
+    reads_ahead: bool = False  # it lists an iterator that Python might not go through
     is_complex: bool = False
     has_sparse: bool = False
     assigns_sparse: bool = False  # a gradient enters one in place, so all are read as objects

@@ -101,13 +101,22 @@ def _iterator_of(context: Context, value: Value) -> Value:
     return value
 
 
+def listed_ahead(context: Context, items: Value) -> Value:
+    """All the items, where Python might take only some, and leave the others in an iterator."""
+    before, context.findings.reads_ahead = context.findings.reads_ahead, True
+    try:
+        return context.call(list, items)
+    finally:
+        context.findings.reads_ahead = before
+
+
 def _without_generators(context: Context, value: Value) -> Value:
     if not isinstance(value := _iterator_of(context, value), Stream):
         return value
     if value.produce:
         if value.is_endless:
             raise UserError("this generator has no end; cut it short with itertools.islice")
-        return context.call(list, value)
+        return listed_ahead(context, value)
     _spend(context, value)
     parts = tuple(_without_generators(context, part) for part in value.parts)
     return Stream(value.kind, parts, strict=value.strict)

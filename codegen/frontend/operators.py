@@ -16,7 +16,7 @@ from ..errors import UserError
 from ..ir.builder import Builder
 from ..ir.constants import is_plain
 from ..ir.external import External
-from ..ir.graph import Atom, Const, Var
+from ..ir.graph import Apply, Atom, Const, Var
 from ..ir.types import Holds
 from ..registry.registry import built_in_rules
 from .changes import change, change_or_replace
@@ -264,6 +264,13 @@ def _are_equal(context: Context, left: Value, right: Value) -> Value | None:
     return Known(False) if is_text and has_form else None
 
 
+def _as_pythons(context: Context, value: Value) -> Value:
+    """Python's flags add up as 0 and 1, although compiled code may hold them as NumPy's."""
+    maker = context.builder.producers.get(getattr(context.content(value), "atom", Var()))
+    is_flag = isinstance(maker, Apply) and getattr(maker.op, "noun", "") == "mask"
+    return context.call(bool, value) if is_flag and context.sort(value) is Sort.SCALAR else value
+
+
 def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
     symbol, compute, name = _BINARY[type(op)]
     if symbol in "+-*/":
@@ -279,6 +286,8 @@ def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
     if folded := _folded(context, compute, left, right):
         return folded
     sorts = {context.sort(left), context.sort(right)}
+    if symbol in ("+", "-") and sorts == {Sort.SCALAR}:
+        left, right = _as_pythons(context, left), _as_pythons(context, right)
     has_float = any(isinstance(getattr(x, "obj", None), float) for x in (left, right))
     has_numbers = has_float or not sorts.isdisjoint((Sort.ARRAY, Sort.NUMERIC))
     may_repeat = symbol == "*" and any(_may_be_count(context, x) for x in (left, right))
@@ -323,7 +332,7 @@ def unary(context: Context, op: ast.unaryop, value: Value) -> Value:
         return folded
     piece = Piece(context)
     external = External(
-        template=("-" if negates else "~") + piece.text(value),
+        template=("-" if negates else "~") + piece.text(_as_pythons(context, value)),
         noun="negated",
         discrete=not negates,
         fresh=True,
@@ -397,6 +406,21 @@ def updated(context: Context, op: ast.operator, old: Value, other: Value) -> Val
     return new
 
 
+def _changes_list(context: Context, op: ast.operator, other: Value) -> bool:
+    """An array's operator comes before a list's own `+=` or `*=`, and gives a new array."""
+    sort = context.sort(other)
+    is_numpys = sort in (Sort.ARRAY, Sort.NUMERIC)
+    if isinstance(op, ast.Mult) and _may_be_count(context, other):
+        is_numpys, sort = False, Sort.UNKNOWN
+    if is_numpys or not isinstance(op, ast.Add | ast.Mult):
+        return False
+    if sort is Sort.UNKNOWN:
+        test = discrete(context, "isinstance({}, np.ndarray)", other, sort=Sort.SCALAR)
+        message = "with an array, this turns the list into a new array; convert it with np.asarray"
+        context.refuse_if(context.hold(test), "Refusal", context.located(message))
+    return True
+
+
 def in_place(
     context: Context, op: ast.operator, old: Value, other: Value, spared: Collection[Cell] = ()
 ) -> Value:
@@ -410,9 +434,12 @@ def in_place(
     if isinstance(getattr(old, "obj", None), set):
         context.call(getattr(set, _UPDATES.get(name, "update")), old, other)
         return old
-    if isinstance(old, Cell) and sort is Sort.LIST and isinstance(op, ast.Add):
-        extend(context, old, other)
-        return old
+    if isinstance(old, Cell) and sort is Sort.LIST:
+        if not _changes_list(context, op, other):
+            return updated(context, op, caught_up(context, old), other)
+        if isinstance(op, ast.Add):
+            extend(context, old, other)
+            return old
     new = updated(context, op, caught_up(context, old), other)
     if not isinstance(old, Cell) or sort in IMMUTABLE or sort in TUPLES:
         return new

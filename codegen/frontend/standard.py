@@ -14,7 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from .rewrites.table import Function, Verbatim
+from ..errors import UserError
+from .context import Context
+from .rewrites.table import Function, Intrinsic, Verbatim
+from .values import Known, Value
 
 _indices = Verbatim("list(np.ndindex(*{}))", "indices")
 
@@ -71,17 +74,32 @@ class Result:
         return len(self._fields)
 
 
+@Intrinsic
+def _reads_ahead(context: Context) -> Value:
+    return Known(context.findings.reads_ahead)
+
+
+@Intrinsic
+def _refuse_reuse(context: Context) -> Value:
+    raise UserError("a generator or `any` has read this iterator; use a list and an index")
+
+
 class Cursor:
     """An iterator over a list."""
 
     def __init__(self, items: list[Any]) -> None:
-        self.items, self.place = items, 0
+        self.items, self.place, self.is_ahead = items, 0, False
 
     def __next__(self) -> Any:
         return self.take()
 
+    def has_item(self, count: int = 1) -> bool:
+        if self.is_ahead:
+            _refuse_reuse()
+        return self.place + count <= len(self.items)
+
     def take(self, *default: Any) -> Any:
-        if self.place >= len(self.items):
+        if not self.has_item():
             if default:
                 return default[0]
             raise StopIteration
@@ -89,9 +107,10 @@ class Cursor:
         return self.items[self.place - 1]
 
     def __iter__(self) -> Iterator[Any]:
-        while self.place < len(self.items):
+        while self.has_item():
             self.place += 1
             yield self.items[self.place - 1]
+        self.is_ahead = _reads_ahead()
 
 
 def first(items: Any, *default: Any) -> Any:
@@ -128,6 +147,18 @@ def zipped(items: Any, before: Any, after: Any) -> Iterator[Any]:
             index = index + 1
             if index == count:
                 return
+
+
+def in_turn(cursors: Any, strict: bool) -> Iterator[Any]:
+    """`zip` of iterators that may be one and the same, or be used again."""
+    while sum([not x.has_item(sum([y is x for y in cursors])) for x in cursors]) == 0:
+        yield tuple([x.take() for x in cursors])
+    if strict and sum([x.has_item() for x in cursors]) > 0:
+        raise ValueError("the arguments of zip() differ in length")
+    goes_on = True  # the last row takes items until one is missing
+    for x in cursors:
+        goes_on = goes_on and x.has_item()
+        x.place += goes_on
 
 
 def count(start: Any = 0, step: Any = 1) -> Iterator[Any]:
@@ -181,6 +212,11 @@ def _cycle(iterable: Any) -> Iterator[Any]:
 
 
 def _zip_longest(*sources: Any, fillvalue: Any = None) -> Iterator[Any]:
+    if sum([isinstance(x, Cursor) for x in sources]) > 0:  # which may be one and the same
+        cursors: Any = [x if isinstance(x, Cursor) else Cursor(list(x)) for x in sources]
+        while sum([x.has_item() for x in cursors]) > 0:
+            yield tuple([x.take(fillvalue) for x in cursors])
+        return
     lists = [list(source) for source in sources]
     for index in range(max([len(x) for x in lists])):
         yield tuple(x[index] if index < len(x) else fillvalue for x in lists)

@@ -115,7 +115,8 @@ def multiply_sequence(left: Any, right: Any) -> Any:
     if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
         return np.multiply(np.asarray(left), np.asarray(right))
     items, count = (left, right) if isinstance(left, list | tuple) else (right, left)
-    return [item for _ in range(count) for item in items]
+    repeated = [item for _ in range(count) for item in items]
+    return tuple(repeated) if isinstance(items, tuple) else repeated
 
 
 def list_pop(items: Any, index: int = -1) -> Any:
