@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from typing import Any
 
 from ..ir.builder import Builder, keep
 from ..ir.external import External, constant_python
 from ..ir.flows import descendants
 from ..ir.graph import Apply, Atom, Block, Const, Var, applications
-from ..ir.plain import floating_dtype
+from ..ir.plain import floating_dtype, require_floats
 from ..ir.primitives import Kind, Primitive
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
@@ -22,15 +23,15 @@ FIRST = Block((_VALUE, _OTHER), (), (_VALUE,))
 _COMPUTING = (Kind.ELEMENTWISE, Kind.REDUCTION, Kind.NEW)
 
 
-def if_active(check: str) -> External:
+def if_active(check: str, **traits: Any) -> External:
     """Hands on _0. Only if that has a gradient does the check run, which may also read _1."""
-    op = External(template=check, noun=check.partition("(")[0], effect=True, discrete=True)
+    op = constant_python(check, check.partition("(")[0], effect=True, **traits)
     params = (_VALUE, _OTHER) if "_1" in check else (_VALUE,)
     return External(template="_0", meaning=Block(params, (Apply(op, params, (Var(),)),), (_VALUE,)))
 
 
 # A value on its way into an array, which must not round it if it has a gradient.
-STORED = if_active("require_floats(_1)")
+STORED = if_active("require_floats(_1)", plain=require_floats)
 
 
 def as_array(context: Context, value: Value) -> Atom:

@@ -105,6 +105,11 @@ def floating_dtype(call: Call) -> str:
     return f"np.result_type({places}1.0)" * all(x.is_(Is.NUMERIC) for x in call.args)
 
 
+def require_floats(call: Call) -> str:
+    error = "TypeError('an array of integers would round what is assigned; make it float')"
+    return f"if _1.dtype.kind not in 'fc':\n    raise {error}" * call.args[1].is_(Is.ARRAY)
+
+
 def opposite(call: Call) -> str:
     return "-_0" * (call.args[0].is_python and call.args[0].is_integer)
 

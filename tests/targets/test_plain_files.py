@@ -54,6 +54,14 @@ def joined(a, y):
     return np.einsum("i,ij,ij", y, hidden, wide) + np.trace(np.dot(a, a)) ** 2
 
 
+def stepped(a, y):
+    state, seen = y.copy(), []
+    for row in a:
+        state[1:] += row[1:] * state[:-1] / 9
+        seen.append(state @ row)
+    return np.var(np.array(seen))
+
+
 def gradient_from_file(function, here, *shapes):
     options = [x for shape in shapes for x in ("--shape", shape)]
     vjpgen("compile", f"{__file__}:{function.__name__}", "--only", "grad", *options, "-o", "out.py")
@@ -63,7 +71,7 @@ def gradient_from_file(function, here, *shapes):
 
 
 @pytest.mark.parametrize(
-    "function", [gaussian, classifier, masked, filtered, lengths, picked, joined]
+    "function", [gaussian, classifier, masked, filtered, lengths, picked, joined, stepped]
 )
 def test_it_is_right_and_holds_no_support_code(function, here):
     y, step = np.array([0.5, -1.0, 2.0, 0.25]), 1e-6 * RNG.standard_normal((4, 4))
@@ -114,3 +122,8 @@ def cubes(given):
 
 def test_a_parameter_may_have_the_name_of_a_variable_in_the_checks(here):
     np.testing.assert_allclose(gradient_from_file(cubes, here, "given=n")([1.0, 2.0]), [3, 12])
+
+
+def test_it_refuses_to_round_into_an_array_of_integers(here):
+    with pytest.raises(TypeError, match="would round"):
+        gradient_from_file(stepped, here, "a=n n", "y=n")(SQUARE, np.arange(4))

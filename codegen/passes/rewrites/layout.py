@@ -98,8 +98,12 @@ def _without_new_axes(site: Site, op: Primitive, args: Args) -> Atom | None:
 @rewrites("reshape")
 def _of_one_number(site: Site, op: Primitive, args: Args) -> Atom | None:
     (number, *_), shape = site.made_by(args[0], "unbroadcast") or args, site.types[args[1]]
-    is_filled = site.in_derivative and number is not args[0] and site.types[number].rank == 0
-    return site.make("unbroadcast", number, args[1]) if is_filled and shape.subject else None
+    is_filled = (number is not args[0] or isinstance(number, Const)) and site.types[
+        number
+    ].rank == 0
+    is_exact = shape.subject or (isinstance(args[1], Const) and args[1].value in ((1,), (1, 1)))
+    is_fit = site.in_derivative and is_filled and is_exact
+    return site.make("unbroadcast", number, args[1]) if is_fit else None
 
 
 @rewrites("reshape")
@@ -122,7 +126,7 @@ def _by_index(site: Site, op: Primitive, args: Args) -> Atom | None:
         return site.make("getitem", args[0], Const((*before, None)))
     is_kept = sizes == (*others[: len(before)], shapes.ONE, *others[len(before) :])
     return (
-        site.make("getitem", args[0], Const((*before, 0)))
+        site.make("getitem", args[0], Const((*before, 0) if before else 0))
         if keeps is False and is_kept and others
         else None
     )

@@ -51,6 +51,8 @@ def mutation(
         return [_added(store(names[0]), others[0])]
     if name == "append":
         return [ast.Expr(fill("_0.append(_1)", target, others[0]))]
+    if name == "split_last" and is_plain and types[node.args[0]].is_(Is.ARRAY):
+        return [assign([*names], fill("_0[:-1], _0[-1]", target))]
     if others:
         index, spelt = types[node.args[1]], others[0]
         steps = index.items if index.keys == PATH else None

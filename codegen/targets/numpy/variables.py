@@ -145,7 +145,7 @@ def _groups(function: ast.FunctionDef, wishes: Mapping[str, Wish], is_module: bo
         )
         if later is not earlier and not stays and later.fits(earlier):
             wish, definitions = best.wish, best.definitions
-            if not (wish.claim or wish.follows):
+            if not (wish.claim or wish.follows or later.wish.follows):
                 wish = replace(later.wish, names=(*later.wish.purposes, *later.wish.names))
             small, large = sorted((later, earlier), key=lambda x: len(x.names))
             large.absorb(small)
