@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..ir.builder import Builder, name_value
 from ..ir.calls import Callback
 from ..ir.external import External
-from ..ir.graph import Apply, Atom, Block, Const, Var, applications, variables
+from ..ir.graph import Apply, Atom, Block, Const, Node, Var, applications, variables
 from ..ir.inference import Types
 from ..ir.liveness import prune
 from ..ir.primitives import Discard
@@ -42,15 +42,23 @@ def acts(node: Apply) -> bool:
     return not op.discrete or op.noun == "seed" or op.is_foreign or bool(op.refusal)
 
 
+def _is_aside(node: Node, aside: str) -> bool:
+    return getattr(getattr(node, "op", None), "aside", "") == aside
+
+
 def without(graph: Block, aside: str) -> Block:
-    nodes = (x for x in graph.nodes if getattr(getattr(x, "op", None), "aside", "") != aside)
+    nodes = (x for x in graph.nodes if not _is_aside(x, aside))
     return replace(graph, nodes=tuple(nodes))
 
 
 def finished(typed: Typed, outputs: int, runs_again: bool, keeps_all: bool) -> Reverse:
     """Settles what the backward is handed, and what it delivers."""
-    types, twins = typed.types, dict[Var, Var]()
-    graph = prune(with_recomputed(typed.graph, _start_of(typed.graph), types))
+    graph, types, twins = typed.graph, typed.types, dict[Var, Var]()
+    if not runs_again:  # between forward and backward, the flag would cut a kernel
+        graph = replace(
+            graph, nodes=tuple(sorted(graph.nodes, key=lambda x: _is_aside(x, "at_kink")))
+        )
+    graph = prune(with_recomputed(graph, _start_of(graph), types))
     nodes, start = graph.nodes, _start_of(graph)
     graph = replace(graph, nodes=(*nodes[:start], *nodes[start + 1 :]))
     graph = delivered(graph, types, outputs, nodes[:start] if runs_again else ())

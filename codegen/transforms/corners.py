@@ -23,11 +23,13 @@ _MOST_STEPS, _STEP = 24, 1e-5
 # From the values one, two and three steps away, the value, slope and curvature of that side.
 _TAYLOR = np.array([[3, -3, 1], [-2.5, 4, -1.5], [1, -2, 1]]) / _STEP ** np.arange(3)[:, None]
 _TOLERANCES = np.array([1e-10, 1e-8, 1e-3])
-SMOOTH = 3
 
 
 class Corner:
-    """`values` are those that a switch bears on, entry by entry, and `ends` those that go on."""
+    """`values` are those that a switch bears on, entry by entry, and `ends` those that go on.
+
+    `masks` go on too, but have no gradient.
+    """
 
     def __init__(
         self,
@@ -45,6 +47,9 @@ class Corner:
                     self._reached += (x for x in user.results if x not in self._reached)
         self.values = [x for x in self._reached if x in needed]
         self.ends = [x for x in self.values if any(self._leaves(x, y) for y in layout.users[x])]
+        flags = (x for x in self._reached if x not in active)
+        self.masks = [x for x in flags if not all(map(self._follows, layout.users[x]))]
+        self._spread = 1.0  # of the arbitrary numbers
         self._before = layout.leading_to(step.results[0], self._is_simple, _MOST_STEPS)
         self.leaves: dict[Print, Atom] = {}  # what the steps start from
         self._moving: Print | None = None
@@ -84,7 +89,9 @@ class Corner:
             self.leaves.setdefault(key := self._print_of(atom), atom)
             if self._moving is None and atom in self._active:
                 self._moving = key
-            number = x if key == self._moving else 0.37 + [*self.leaves].index(key) / 13
+            number = (
+                x if key == self._moving else self._spread * (0.37 + [*self.leaves].index(key) / 13)
+            )
             found = Const(np.float64(number))
         known[atom] = found
         return found
@@ -113,7 +120,18 @@ class Corner:
                 break
         return x if abs(step) < 1e-9 else np.nan
 
-    def breaks(self) -> dict[Atom, int]:
+    def is_kink(self, order: int) -> bool:
+        """Whether a derivative up to this order jumps. A jump of the value may close when other
+        arguments are 0, as that of `where(x > a, x, 0)` does."""
+        breaks = self._breaks() if self.values else {}
+        if all(breaks.get(x, 0) > order for x in self.ends):
+            return False
+        if any(0 < x <= order for x in breaks.values()):
+            return True
+        self._spread, jumping = 0.0, [x for x in self.ends if breaks.get(x) == 0]
+        return bool(jumping) and any(map(self._breaks().get, jumping))
+
+    def _breaks(self) -> dict[Atom, int]:
         """The lowest derivative of each value that jumps at the tie, where that can be seen."""
         found: dict[Atom, int] = {}
         with np.errstate(all="ignore"), suppress(StopIteration, *FAILURES):
@@ -124,6 +142,6 @@ class Corner:
                     heights = np.array([self._at(value, *point).value for point in seen], float)
                     ahead, behind = _TAYLOR @ heights[:3], _TAYLOR @ heights[3:] * [1, -1, 1]
                     jumps = abs(ahead - behind) > _TOLERANCES * (1 + np.cumsum(abs(ahead)))
-                    if np.isfinite(heights).all():
+                    if np.isfinite(heights).all() and (self._spread or np.ptp(heights)):
                         found[value] = [*jumps, True].index(True)
         return found

@@ -31,7 +31,7 @@ from ..ir.graph import (
 from ..ir.liveness import prune
 from ..ir.primitives import PRIMITIVES
 from .activity import data_of
-from .corners import SMOOTH, Corner
+from .corners import Corner
 from .definitions import ingredients, is_indexing, may_switch, opened, works_entrywise
 from .lengths import moves_entries, under_root
 from .neighbours import Layout
@@ -42,6 +42,7 @@ from .switches import Print, Switches, is_even
 _Watch = Callable[[Builder], Sequence[Atom]]
 _PACK = PRIMITIVES["pack"]
 _RANKING = frozenset({"max", "min", "sort", "middle_entry"})
+_FINDING = ("nonzero", "flatnonzero", "where")
 _PLACING = ("argmax", "argmin", "argsort", "argpartition")
 
 
@@ -108,13 +109,26 @@ class _Suspects:
         products = filter(self._factors, later)
         return descendants(self._graph, [x.results[0] for x in products], data_of)
 
+    def _selects(self, mask: Atom) -> bool:
+        """Whether a step that mixes entries takes it, perhaps in a list or as indices."""
+        for user in (x for x in self._layout.users[mask] if isinstance(x, Apply)):
+            if user.results[0] in self._needed:
+                return True
+            is_other_form = getattr(user.op, "noun", "") in _FINDING
+            is_moved = {*map(moves_entries, ingredients(user.op))} == {True}
+            if (is_other_form or is_moved or works_entrywise(user)) and self._selects(
+                user.results[0]
+            ):
+                return True
+        return False
+
     def _is_alone(self, step: Apply, corner: Corner) -> bool:
         """Whether its entries switch independently or never meet, and none other does elsewhere."""
         places = self._switches.places
         loops = (x for x in walk(self._graph.nodes) if isinstance(x, Loop))
         if any(x.keys() - places[step].keys() for x in places.values()):
             return False
-        is_apart = {*corner.ends} <= {*self._graph.results}
+        is_apart = not corner.masks and {*corner.ends} <= {*self._graph.results}
         is_apart |= len(corner.leaves) == 1 and {*corner.leaves.values()} <= {*self._inputs}
         return is_apart and step not in walk(loops)
 
@@ -126,10 +140,8 @@ class _Suspects:
             if is_even(step.op) and not self._twice and deep.isdisjoint(step.args):
                 continue
             corner = Corner(step, self._layout, self._switches, self._active, self._needed)
-            breaks, order = corner.breaks() if corner.values else {}, 1 + self._twice
-            is_kink = any(0 < x <= order for x in breaks.values())
-            is_mended = all(order < breaks.get(x, 0) <= SMOOTH for x in corner.ends)
-            if is_kink and not is_mended and not self._is_alone(step, corner):
+            is_kink = corner.is_kink(1 + self._twice) or any(map(self._selects, corner.masks))
+            if is_kink and not self._is_alone(step, corner):
                 yield step, partial(_at_tie, step)
 
     def rankings(self) -> Iterator[tuple[Node, _Watch]]:

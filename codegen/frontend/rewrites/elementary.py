@@ -38,9 +38,9 @@ def _frexp(x: Array, *, own: Any) -> Any:
     return x / 2.0 ** own[1], None
 
 
-@imitates("heaviside")
+@stands_for("heaviside")
 def _heaviside(x: Array, at_zero: Array) -> Any:
-    return np.where(x == 0, at_zero, x > 0)
+    return (np.sign(x) + 1) * np.where(x == 0, at_zero, 0.5)
 
 
 @imitates("unwrap")
