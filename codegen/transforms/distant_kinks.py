@@ -42,7 +42,7 @@ from .switches import Print, Switches, is_even
 _Watch = Callable[[Builder], Sequence[Atom]]
 _PACK = PRIMITIVES["pack"]
 _RANKING = frozenset({"max", "min", "sort", "middle_entry"})
-_FINDING = ("nonzero", "flatnonzero", "where")
+_REFORMING = ("nonzero", "flatnonzero", "where", "array", "asarray", "reshape")
 _PLACING = ("argmax", "argmin", "argsort", "argpartition")
 
 
@@ -114,7 +114,7 @@ class _Suspects:
         for user in (x for x in self._layout.users[mask] if isinstance(x, Apply)):
             if user.results[0] in self._needed:
                 return True
-            is_other_form = getattr(user.op, "noun", "") in _FINDING
+            is_other_form = getattr(user.op, "noun", "") in _REFORMING
             is_moved = {*map(moves_entries, ingredients(user.op))} == {True}
             if (is_other_form or is_moved or works_entrywise(user)) and self._selects(
                 user.results[0]
