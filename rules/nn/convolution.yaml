@@ -58,7 +58,8 @@ conv1d:
     groups: {default: 1, kind: size}
   # A sequence is an image of one column.
   definition: |
-    size, kernel = (input.shape[-1], 1), (weight.shape[2], 1)
+    length, taps = input.shape[-1], weight.shape[2]
+    size, kernel = (length, 1), (taps, 1)
     steps = window_steps(weight.shape[2:], stride, padding, dilation)
     count = window_count(size, kernel, steps)
     images = reshape(input, (-1, groups, weight.shape[1], *size))
@@ -66,6 +67,12 @@ conv1d:
     maps = unfold_matmul(images, filters, (count[0], 1), steps)
     product = reshape(maps, (*input.shape[:-2], weight.shape[0], count[0]))
     product if bias is None else product + bias[:, None]
+  backward: |
+    dmaps = reshape(g, (-1, *filters.shape[:2], count[0], 1))
+    dimages = matmul_fold(dmaps, filters, size, steps)
+    dfilters = unfold_outer(images, dmaps, kernel, steps)
+    dbias = reshape(sum(dmaps, axis=(0, 3, 4)), -1)
+    reshape(dimages, input.shape), reshape(dfilters, weight.shape), dbias
   examples:
     - signed(2, 4, 5), signed(2, 2, 2), signed(2), padding="same", dilation=3, groups=2
     - signed(2, 7), signed(4, 2, 3), stride=2, padding=1
@@ -92,6 +99,12 @@ conv_transpose2d:
     images = matmul_fold(maps, filters, size, steps)
     product = reshape(images, (*input.shape[:-3], groups * weight.shape[1], *size))
     product if bias is None else product + bias[:, None, None]
+  backward: |
+    dimages = reshape(g, (-1, groups, weight.shape[1], *size))
+    dmaps = unfold_matmul(dimages, filters, count, steps)
+    dfilters = unfold_outer(dimages, maps, kernel, steps)
+    dbias = reshape(sum(dimages, axis=(0, 3, 4)), -1)
+    reshape(dmaps, input.shape), reshape(dfilters, weight.shape), dbias
   examples:
     - signed(2, 4, 2, 3), signed(4, 1, 2, 3), signed(2), stride=2, output_padding=1, groups=2
     - signed(2, 3, 3), signed(2, 3, 2, 2), stride=(1, 2), padding=(1, 0), dilation=2

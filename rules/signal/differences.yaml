@@ -48,7 +48,8 @@ gradient:
   tested: &sliced The provers take too long over slices of slices.
   definition: |
     axes = transform_axes(f.ndim, None, axis)
-    if len(axes) == 1:
+    has_one_axis = len(axes) == 1
+    if has_one_axis:
         return slopes_along(f, spacing, axes[0], edge_order)
     slopes = ()
     for one in axes:
@@ -84,3 +85,22 @@ slopes_along:
     if edge_order == 2:
         first, last = 2 * first - inner[..., 0], 2 * last - inner[..., -1]
     swapaxes(concatenate((first[..., None], inner, last[..., None]), -1), axis, -1)
+  backward:
+    f: |
+      dslopes = swapaxes(g, axis, -1)
+      dfirst, dinner, dlast = dslopes[..., :1], dslopes[..., 1:-1], dslopes[..., -1:]
+      zero, zeros = zeros_like(dfirst), zeros_like(dinner)
+      if edge_order == 2:
+          rest = zeros[..., 1:]
+          dinner = dinner - concatenate((dfirst, rest), -1) - concatenate((rest, dlast), -1)
+      dchords = edge_order * (concatenate((dfirst, zeros), -1) + concatenate((zeros, dlast), -1))
+      if spacing is not None and spacing.ndim > 0:
+          dearlier = concatenate(((1 - share) * dinner, zero), -1)
+          dchords = (dchords + dearlier + concatenate((zero, share * dinner), -1)) / steps
+      dsamples = concatenate((zero, dchords), -1) - concatenate((dchords, zero), -1)
+      if spacing is None or spacing.ndim == 0:
+          dahead = concatenate((zero, zero, dinner), -1)
+          dsamples = dsamples + (dahead - concatenate((dinner, zero, zero), -1)) / 2
+          if spacing is not None:
+              dsamples = dsamples / spacing
+      swapaxes(dsamples, axis, -1)
