@@ -49,7 +49,7 @@ def forward(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> Any:
     (ary,) = _OP.arrays(ary)
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
-    out: Any = split_in_order(ary, indices_or_sections, axis, False)
+    out: Any = split_in_order(ary, indices_or_sections, axis, evenly=False)
     return out
 
 
@@ -67,7 +67,7 @@ def vjp(
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
     ary_shape = ary.shape
-    out: Any = split_in_order(ary, indices_or_sections, axis, False)
+    out: Any = split_in_order(ary, indices_or_sections, axis, evenly=False)
 
     def pullback(g: Any) -> Gradients:
         g = _OP.cotangents(g, out)
@@ -85,7 +85,7 @@ def backward(
     (ary,), wanted = _OP.accept(wrt, (ary,))
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
-    out: Any = split_in_order(ary, indices_or_sections, axis, False)
+    out: Any = split_in_order(ary, indices_or_sections, axis, evenly=False)
     g = _OP.cotangents(g, out)
     dary = unbroadcast(np.concatenate(g, axis), ary.shape)
     return wanted.deliver(dary)
@@ -100,6 +100,6 @@ def jvp(
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
     (ary_dot,) = _OP.tangents(tangents, (ary,))
-    out: Any = split_in_order(ary, indices_or_sections, axis, False)
-    out_dot: Any = split_in_order(ary_dot, indices_or_sections, axis, False)
+    out: Any = split_in_order(ary, indices_or_sections, axis, evenly=False)
+    out_dot: Any = split_in_order(ary_dot, indices_or_sections, axis, evenly=False)
     return out, _OP.cotangents(out_dot, out)

@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import float16_in_float32
 
@@ -33,7 +33,7 @@ _OP = Op("atleast_2d", {"a": "..."}, takes_complex=True, keeps_integers=True)
 def forward(a: ArrayLike) -> Array:
     """Return the output."""
     (a,) = _OP.arrays(a)
-    out: Array = a.reshape(a.shape if a.ndim > 1 else (1, reduced_size(a.shape, None)))
+    out: Array = a.reshape(a.shape if a.ndim > 1 else (1, a.size))
     return out
 
 
@@ -46,7 +46,7 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     (a,), wanted = _OP.accept(wrt, (a,))
     a_dtype = a.dtype
     a_shape = a.shape
-    out = a.reshape(a.shape if a.ndim > 1 else (1, reduced_size(a.shape, None)))
+    out = a.reshape(a.shape if a.ndim > 1 else (1, a.size))
     out_shape = out.shape
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -62,7 +62,7 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
     (a,), wanted = _OP.accept(wrt, (a,))
-    out = a.reshape(a.shape if a.ndim > 1 else (1, reduced_size(a.shape, None)))
+    out = a.reshape(a.shape if a.ndim > 1 else (1, a.size))
     g = _OP.cotangent(g, out.shape, a.dtype)
     da = g.reshape(a.shape)
     da = np.copy(da)
@@ -74,7 +74,7 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
     (a,) = _OP.floats(a)
     (a_dot,) = _OP.tangents(tangents, (a,))
-    a_shape = a.shape if a.ndim > 1 else (1, reduced_size(a.shape, None))
+    a_shape = a.shape if a.ndim > 1 else (1, a.size)
     out = a.reshape(a_shape)
     out_dot = a_dot.reshape(a_shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import float16_in_float32
 
@@ -33,13 +33,11 @@ _OP = Op("atleast_3d", {"a": "..."}, takes_complex=True, keeps_integers=True)
 def forward(a: ArrayLike) -> Array:
     """Return the output."""
     (a,) = _OP.arrays(a)
-    if a.ndim > 2:
-        out: Array = a
-    else:
-        reshaped = a.reshape(
-            a.shape if a.ndim > 1 else (1, reduced_size(a.shape, None))
-        )
-        out = np.expand_dims(reshaped, -1)
+    out: Array = (
+        a
+        if a.ndim > 2
+        else np.expand_dims(a.reshape(a.shape if a.ndim > 1 else (1, a.size)), -1)
+    )
     return out
 
 
@@ -56,9 +54,7 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     if a.ndim > 2:
         out = a
     else:
-        reshaped = a.reshape(
-            a.shape if a.ndim > 1 else (1, reduced_size(a.shape, None))
-        )
+        reshaped = a.reshape(a.shape if a.ndim > 1 else (1, a.size))
         out = np.expand_dims(reshaped, -1)
     out_shape = out.shape
 
@@ -79,9 +75,7 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     if a.ndim > 2:
         out = a
     else:
-        reshaped = a.reshape(
-            a.shape if a.ndim > 1 else (1, reduced_size(a.shape, None))
-        )
+        reshaped = a.reshape(a.shape if a.ndim > 1 else (1, a.size))
         out = np.expand_dims(reshaped, -1)
     da = _OP.cotangent(g, out.shape, a.dtype)
     if not a.ndim > 2:
@@ -98,7 +92,7 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     if a.ndim > 2:
         out = a
     else:
-        a_shape = a.shape if a.ndim > 1 else (1, reduced_size(a.shape, None))
+        a_shape = a.shape if a.ndim > 1 else (1, a.size)
         out = np.expand_dims(a.reshape(a_shape), -1)
         out_dot = np.expand_dims(out_dot.reshape(a_shape), -1)
     return out, as_dtype(out_dot, out.dtype)

@@ -104,7 +104,9 @@ def vjp(
         if weights is None:
             if "a" in wanted:
                 numerator = (
-                    g if axis is None else g.reshape(reduced_shape(a.shape, axis, True))
+                    g
+                    if axis is None
+                    else g.reshape(reduced_shape(a.shape, axis, keepdims=True))
                 )
                 da = unbroadcast(numerator / reduced_size(a.shape, axis), a.shape)
             if "weights" in wanted:
@@ -112,32 +114,28 @@ def vjp(
         else:
             scaled = g / sum_aligned.conj()
             summed = unbroadcast(scaled, total.shape)
-            summed = unbroadcast(
-                (
-                    summed
-                    if axis is None
-                    else summed.reshape(
-                        reduced_shape(a_times_aligned.shape, axis, True)
-                    )
-                ),
-                a_times_aligned.shape,
+            summed = (
+                summed
+                if axis is None
+                else summed.reshape(
+                    reduced_shape(a_times_aligned.shape, axis, keepdims=True)
+                )
             )
+            summed = unbroadcast(summed, a_times_aligned.shape)
             if "a" in wanted:
                 da = unbroadcast_product(summed, aligned.conj(), a.shape)
             if "weights" in wanted:
                 product = -scaled
                 product *= out.conj()
                 daligned_summed = unbroadcast(product, sum_aligned.shape)
-                daligned = unbroadcast(
-                    (
-                        daligned_summed
-                        if axis is None
-                        else daligned_summed.reshape(
-                            reduced_shape(aligned.shape, axis, True)
-                        )
-                    ),
-                    aligned.shape,
+                daligned_summed = (
+                    daligned_summed
+                    if axis is None
+                    else daligned_summed.reshape(
+                        reduced_shape(aligned.shape, axis, keepdims=True)
+                    )
                 )
+                daligned = unbroadcast(daligned_summed, aligned.shape)
                 daligned += unbroadcast_product(summed, a.conj(), aligned.shape)
                 dweights = daligned.reshape(weights.shape)
         return wanted.deliver(da, dweights)
@@ -172,7 +170,9 @@ def backward(
     if weights is None:
         if "a" in wanted:
             numerator = (
-                g if axis is None else g.reshape(reduced_shape(a.shape, axis, True))
+                g
+                if axis is None
+                else g.reshape(reduced_shape(a.shape, axis, keepdims=True))
             )
             da = unbroadcast(numerator / reduced_size(a.shape, axis), a.shape)
         if "weights" in wanted:
@@ -180,30 +180,28 @@ def backward(
     else:
         scaled = g / sum_aligned.conj()
         summed = unbroadcast(scaled, total.shape)
-        summed = unbroadcast(
-            (
-                summed
-                if axis is None
-                else summed.reshape(reduced_shape(a_times_aligned.shape, axis, True))
-            ),
-            a_times_aligned.shape,
+        summed = (
+            summed
+            if axis is None
+            else summed.reshape(
+                reduced_shape(a_times_aligned.shape, axis, keepdims=True)
+            )
         )
+        summed = unbroadcast(summed, a_times_aligned.shape)
         if "a" in wanted:
             da = unbroadcast_product(summed, aligned.conj(), a.shape)
         if "weights" in wanted:
             product = -scaled
             product *= out.conj()
             daligned_summed = unbroadcast(product, sum_aligned.shape)
-            daligned = unbroadcast(
-                (
-                    daligned_summed
-                    if axis is None
-                    else daligned_summed.reshape(
-                        reduced_shape(aligned.shape, axis, True)
-                    )
-                ),
-                aligned.shape,
+            daligned_summed = (
+                daligned_summed
+                if axis is None
+                else daligned_summed.reshape(
+                    reduced_shape(aligned.shape, axis, keepdims=True)
+                )
             )
+            daligned = unbroadcast(daligned_summed, aligned.shape)
             daligned += unbroadcast_product(summed, a.conj(), aligned.shape)
             dweights = daligned.reshape(weights.shape)
     return wanted.deliver(da, dweights)

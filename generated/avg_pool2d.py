@@ -74,7 +74,7 @@ def forward(
     _OP.check_shapes(input.shape)
     if divisor_override is not None and divisor_override == 0:
         raise ValueError(
-            "avg_pool2d: needs divisor_override is None or " "divisor_override != 0"
+            "avg_pool2d: needs divisor_override is None or divisor_override != 0"
         )
     size = input.shape[-2:]
     kernel = window_shape(kernel_size)
@@ -118,7 +118,7 @@ def vjp(
     _OP.check_shapes(input.shape)
     if divisor_override is not None and divisor_override == 0:
         raise ValueError(
-            "avg_pool2d: needs divisor_override is None or " "divisor_override != 0"
+            "avg_pool2d: needs divisor_override is None or divisor_override != 0"
         )
     input_shape = input.shape
     input_dtype = input.dtype
@@ -178,7 +178,7 @@ def backward(
     _OP.check_shapes(input.shape)
     if divisor_override is not None and divisor_override == 0:
         raise ValueError(
-            "avg_pool2d: needs divisor_override is None or " "divisor_override != 0"
+            "avg_pool2d: needs divisor_override is None or divisor_override != 0"
         )
     size = input.shape[-2:]
     kernel = window_shape(kernel_size)
@@ -229,7 +229,7 @@ def jvp(
     _OP.check_shapes(input.shape)
     if divisor_override is not None and divisor_override == 0:
         raise ValueError(
-            "avg_pool2d: needs divisor_override is None or " "divisor_override != 0"
+            "avg_pool2d: needs divisor_override is None or divisor_override != 0"
         )
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():

@@ -172,11 +172,8 @@ def forward(
     )
     if not eps >= 0:
         raise ValueError("batch_norm: needs eps >= 0")
-    if not (
-        reduced_size(input.shape, None) != input.shape[1]
-        if training
-        else running_mean is not None
-    ):
+    condition = input.size != input.shape[1] if training else running_mean is not None
+    if not condition:
         raise ValueError(
             "batch_norm: needs input.size != input.shape[1] if training "
             "else running_mean is not None"
@@ -261,11 +258,8 @@ def vjp(
     )
     if not eps >= 0:
         raise ValueError("batch_norm: needs eps >= 0")
-    if not (
-        reduced_size(input.shape, None) != input.shape[1]
-        if training
-        else running_mean is not None
-    ):
+    condition = input.size != input.shape[1] if training else running_mean is not None
+    if not condition:
         raise ValueError(
             "batch_norm: needs input.size != input.shape[1] if training "
             "else running_mean is not None"
@@ -382,11 +376,8 @@ def backward(
     )
     if not eps >= 0:
         raise ValueError("batch_norm: needs eps >= 0")
-    if not (
-        reduced_size(input.shape, None) != input.shape[1]
-        if training
-        else running_mean is not None
-    ):
+    condition = input.size != input.shape[1] if training else running_mean is not None
+    if not condition:
         raise ValueError(
             "batch_norm: needs input.size != input.shape[1] if training "
             "else running_mean is not None"
@@ -493,11 +484,8 @@ def jvp(
     )
     if not eps >= 0:
         raise ValueError("batch_norm: needs eps >= 0")
-    if not (
-        reduced_size(input.shape, None) != input.shape[1]
-        if training
-        else running_mean is not None
-    ):
+    condition = input.size != input.shape[1] if training else running_mean is not None
+    if not condition:
         raise ValueError(
             "batch_norm: needs input.size != input.shape[1] if training "
             "else running_mean is not None"
@@ -515,7 +503,7 @@ def jvp(
         else:
             spread = running_var + eps
             np.sqrt(spread, out=spread)
-            condition = training
+            condition = False
         if condition:
             small = input * 1e-07
             gaps = small - np.add.reduce(small, axes, keepdims=True) / count

@@ -76,7 +76,7 @@ def forward(
         if weight is not None:
             out *= np.broadcast_to(weight, input.shape)
         if reduction == "mean":
-            out = np.add.reduce(out, axis=None) / reduced_size(product.shape, None)
+            out = np.add.reduce(out, axis=None) / product.size
         elif reduction == "sum":
             out = np.add.reduce(out, axis=None)
     return out
@@ -117,7 +117,7 @@ def vjp(
         if weight is not None:
             out *= np.broadcast_to(weight, input.shape)
         if reduction == "mean":
-            out = np.add.reduce(out, axis=None) / reduced_size(product.shape, None)
+            out = np.add.reduce(out, axis=None) / product.size
         elif reduction == "sum":
             out = np.add.reduce(out, axis=None)
         out_shape = out.shape
@@ -178,12 +178,12 @@ def backward(
         if weight is not None:
             out *= np.broadcast_to(weight, input.shape)
         if reduction == "mean":
-            out = np.add.reduce(out, axis=None) / reduced_size(product.shape, None)
+            out = np.add.reduce(out, axis=None) / product.size
         elif reduction == "sum":
             out = np.add.reduce(out, axis=None)
         dlosses = _OP.cotangent(g, out.shape, input.dtype)
         if reduction == "mean":
-            dlosses = dlosses / reduced_size(product.shape, None)
+            dlosses = dlosses / product.size
         if weight is not None:
             dlosses = dlosses * weight
         if "input" in wanted:
@@ -227,12 +227,12 @@ def jvp(
         if weight is not None:
             out *= np.broadcast_to(weight, input.shape)
         if reduction == "mean":
-            out = np.add.reduce(out, axis=None) / reduced_size(product.shape, None)
+            out = np.add.reduce(out, axis=None) / product.size
         elif reduction == "sum":
             out = np.add.reduce(out, axis=None)
         dlosses_shape = out.shape
         if reduction == "mean":
-            count = reduced_size(product.shape, None)
+            count = product.size
         if weight is None:
             dplain_shape = dlosses_shape
         else:

@@ -77,9 +77,7 @@ def forward(
     if weight is not None:
         losses *= np.broadcast_to(weight, shape)
     if reduction == "mean":
-        out: Array = np.add.reduce(losses, axis=None) / reduced_size(
-            product.shape, None
-        )
+        out: Array = np.add.reduce(losses, axis=None) / product.size
     else:
         out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
     return out
@@ -120,7 +118,7 @@ def vjp(
     if weight is not None:
         losses *= np.broadcast_to(weight, shape)
     if reduction == "mean":
-        out = np.add.reduce(losses, axis=None) / reduced_size(product.shape, None)
+        out = np.add.reduce(losses, axis=None) / product.size
     else:
         out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
     out_shape = out.shape
@@ -199,12 +197,12 @@ def backward(
         if weight is not None:
             out *= np.broadcast_to(weight, shape)
         if reduction == "mean":
-            out = np.add.reduce(out, axis=None) / reduced_size(product.shape, None)
+            out = np.add.reduce(out, axis=None) / product.size
         elif reduction == "sum":
             out = np.add.reduce(out, axis=None)
         dlosses = _OP.cotangent(g, out.shape, input.dtype)
         if reduction == "mean":
-            dlosses = dlosses / reduced_size(product.shape, None)
+            dlosses = dlosses / product.size
         if weight is not None:
             dlosses = dlosses * weight
         if "input" in wanted:
@@ -262,12 +260,12 @@ def jvp(
         if weight is not None:
             out *= np.broadcast_to(weight, shape)
         if reduction == "mean":
-            out = np.add.reduce(out, axis=None) / reduced_size(product.shape, None)
+            out = np.add.reduce(out, axis=None) / product.size
         elif reduction == "sum":
             out = np.add.reduce(out, axis=None)
         dlosses_shape = out.shape
         if reduction == "mean":
-            count = reduced_size(product.shape, None)
+            count = product.size
         if weight is None:
             dplain_shape = dlosses_shape
         else:

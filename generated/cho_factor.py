@@ -68,19 +68,19 @@ def vjp(a: ArrayLike, lower: bool = False, *, wrt: Wrt = None) -> tuple[Any, Pul
         g = _OP.cotangents(g, out)
         first_g = g[0]
         factor = cholesky_value.conj().mT if not lower else cholesky_value
-        product = factor.conj().mT @ tril(
-            first_g.conj().mT if not lower else first_g, 0
-        )
-        inner = tril(product, 0)
-        triangle = tril(product, -1, overwrite=True)
+        product = factor.conj().mT @ tril(first_g.conj().mT if not lower else first_g)
+        inner = tril(product)
+        triangle = tril(product, k=-1, overwrite=True)
         inner += triangle
         inner /= 2
-        left = triangular_solve(factor, inner, "C", True, False)
-        both = triangular_solve(factor, left.conj().mT, "C", True, False)
+        left = triangular_solve(factor, inner, "C", lower=True, unit_diagonal=False)
+        both = triangular_solve(
+            factor, left.conj().mT, "C", lower=True, unit_diagonal=False
+        )
         total = both.conj().mT
         total += both
-        dlower = tril(total, 0)
-        triangle = tril(total, -1, overwrite=True)
+        dlower = tril(total)
+        triangle = tril(total, k=-1, overwrite=True)
         dlower += triangle
         dlower /= 2
         da = dlower.conj().mT if not lower else dlower
@@ -102,17 +102,19 @@ def backward(
     g = _OP.cotangents(g, out)
     first_g = g[0]
     factor = cholesky_value.conj().mT if not lower else cholesky_value
-    product = factor.conj().mT @ tril(first_g.conj().mT if not lower else first_g, 0)
-    inner = tril(product, 0)
-    triangle = tril(product, -1, overwrite=True)
+    product = factor.conj().mT @ tril(first_g.conj().mT if not lower else first_g)
+    inner = tril(product)
+    triangle = tril(product, k=-1, overwrite=True)
     inner += triangle
     inner /= 2
-    left = triangular_solve(factor, inner, "C", True, False)
-    both = triangular_solve(factor, left.conj().mT, "C", True, False)
+    left = triangular_solve(factor, inner, "C", lower=True, unit_diagonal=False)
+    both = triangular_solve(
+        factor, left.conj().mT, "C", lower=True, unit_diagonal=False
+    )
     total = both.conj().mT
     total += both
-    dlower = tril(total, 0)
-    triangle = tril(total, -1, overwrite=True)
+    dlower = tril(total)
+    triangle = tril(total, k=-1, overwrite=True)
     dlower += triangle
     dlower /= 2
     da = dlower.conj().mT if not lower else dlower
@@ -129,15 +131,17 @@ def jvp(tangents: Any, a: ArrayLike, lower: bool = False) -> tuple[Any, Any]:
     cholesky_value = np.linalg.cholesky(a, upper=not lower)
     factor = cholesky_value.conj().mT if not lower else cholesky_value
     a_dot_transposed = a_dot.conj().mT if not lower else a_dot
-    half = tril(a_dot_transposed, 0)
-    half += tril(a_dot_transposed, -1)
+    half = tril(a_dot_transposed)
+    half += tril(a_dot_transposed, k=-1)
     half /= 2
     total = half.conj().mT
     total += half
-    left = triangular_solve(factor, total, "N", True, False)
-    both = triangular_solve(factor, left.conj().mT, "N", True, False)
-    right = tril(both, 0)
-    triangle = tril(both, -1, overwrite=True)
+    left = triangular_solve(factor, total, "N", lower=True, unit_diagonal=False)
+    both = triangular_solve(
+        factor, left.conj().mT, "N", lower=True, unit_diagonal=False
+    )
+    right = tril(both)
+    triangle = tril(both, k=-1, overwrite=True)
     right += triangle
     right /= 2
     factor_dot = factor @ right

@@ -47,8 +47,10 @@ def forward(c_and_lower: tuple[ArrayLike, bool], b: ArrayLike) -> Array:
     _OP.check_shapes(c.shape, b.shape)
     first = "N" if lower else "C"
     second = "C" if lower else "N"
-    halfway = triangular_solve(c, b[:, None] if b.ndim == 1 else b, first, lower, False)
-    x = triangular_solve(c, halfway, second, lower, False)
+    halfway = triangular_solve(
+        c, b[:, None] if b.ndim == 1 else b, first, lower, unit_diagonal=False
+    )
+    x = triangular_solve(c, halfway, second, lower, unit_diagonal=False)
     out: Array = x[..., 0] if b.ndim == 1 else x
     return out
 
@@ -69,8 +71,10 @@ def vjp(
     b_shape = b.shape
     first = "N" if lower else "C"
     second = "C" if lower else "N"
-    halfway = triangular_solve(c, b[:, None] if b.ndim == 1 else b, first, lower, False)
-    x = triangular_solve(c, halfway, second, lower, False)
+    halfway = triangular_solve(
+        c, b[:, None] if b.ndim == 1 else b, first, lower, unit_diagonal=False
+    )
+    x = triangular_solve(c, halfway, second, lower, unit_diagonal=False)
     out = x[..., 0] if b.ndim == 1 else x
     out_shape = out.shape
     c = c.copy("K")
@@ -80,17 +84,17 @@ def vjp(
         dc: Any = None
         db: Any = None
         dhalfway = triangular_solve(
-            c, g[..., None] if b_ndim == 1 else g, first, lower, False
+            c, g[..., None] if b_ndim == 1 else g, first, lower, unit_diagonal=False
         )
-        y = triangular_solve(c, dhalfway, second, lower, False)
+        y = triangular_solve(c, dhalfway, second, lower, unit_diagonal=False)
         if "c" in wanted:
             dfull = einsum_onto("...ik,...jk->...ij", c.shape, -y, halfway.conj())
             dfull -= einsum_onto("...ik,...jk->...ij", c.shape, x, dhalfway.conj())
             if lower:
-                dc = tril(dfull, 0, overwrite=True)
+                dc = tril(dfull, overwrite=True)
             else:
                 dfull_transposed = dfull.conj().mT
-                dc = triu(dfull_transposed, 0, overwrite=True)
+                dc = triu(dfull_transposed, overwrite=True)
         if "b" in wanted:
             db = unbroadcast(y[..., 0] if b_ndim == 1 else y, b_shape)
         return wanted.deliver(dc, db)
@@ -113,21 +117,21 @@ def backward(
     second = "C" if lower else "N"
     g = _OP.cotangent(g, matmul_shape(c.shape, b.shape), c.dtype)
     dhalfway = triangular_solve(
-        c, g[..., None] if b.ndim == 1 else g, first, lower, False
+        c, g[..., None] if b.ndim == 1 else g, first, lower, unit_diagonal=False
     )
-    y = triangular_solve(c, dhalfway, second, lower, False)
+    y = triangular_solve(c, dhalfway, second, lower, unit_diagonal=False)
     if "c" in wanted:
         halfway = triangular_solve(
-            c, b[:, None] if b.ndim == 1 else b, first, lower, False
+            c, b[:, None] if b.ndim == 1 else b, first, lower, unit_diagonal=False
         )
-        x = triangular_solve(c, halfway, second, lower, False)
+        x = triangular_solve(c, halfway, second, lower, unit_diagonal=False)
         dfull = einsum_onto("...ik,...jk->...ij", c.shape, -y, halfway.conj())
         dfull -= einsum_onto("...ik,...jk->...ij", c.shape, x, dhalfway.conj())
         if lower:
-            dc = tril(dfull, 0, overwrite=True)
+            dc = tril(dfull, overwrite=True)
         else:
             dfull_transposed = dfull.conj().mT
-            dc = triu(dfull_transposed, 0, overwrite=True)
+            dc = triu(dfull_transposed, overwrite=True)
     if "b" in wanted:
         db = unbroadcast(y[..., 0] if b.ndim == 1 else y, b.shape)
     return wanted.deliver(dc, db)
@@ -145,13 +149,15 @@ def jvp(
     c_dot, b_dot = _OP.tangents(tangents, (c, b))
     first = "N" if lower else "C"
     second = "C" if lower else "N"
-    halfway = triangular_solve(c, b[:, None] if b.ndim == 1 else b, first, lower, False)
-    x = triangular_solve(c, halfway, second, lower, False)
+    halfway = triangular_solve(
+        c, b[:, None] if b.ndim == 1 else b, first, lower, unit_diagonal=False
+    )
+    x = triangular_solve(c, halfway, second, lower, unit_diagonal=False)
     out = x[..., 0] if b.ndim == 1 else x
-    factor_dot = tril(c_dot, 0) if lower else triu(c_dot, 0).conj().mT
+    factor_dot = tril(c_dot) if lower else triu(c_dot).conj().mT
     sides = (b_dot[:, None] if b.ndim == 1 else b_dot) - factor_dot @ halfway
-    halfway_dot = triangular_solve(c, sides, first, lower, False)
+    halfway_dot = triangular_solve(c, sides, first, lower, unit_diagonal=False)
     difference = halfway_dot - factor_dot.conj().mT @ x
-    x_dot = triangular_solve(c, difference, second, lower, False)
+    x_dot = triangular_solve(c, difference, second, lower, unit_diagonal=False)
     out_dot = x_dot[..., 0] if b.ndim == 1 else x_dot
     return out, as_dtype(out_dot, out.dtype)

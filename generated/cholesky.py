@@ -75,17 +75,19 @@ def vjp(
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
         factor = out.conj().mT if upper else out
-        product = factor.conj().mT @ tril(g.conj().mT if upper else g, 0)
-        inner = tril(product, 0)
-        triangle = tril(product, -1, overwrite=True)
+        product = factor.conj().mT @ tril(g.conj().mT if upper else g)
+        inner = tril(product)
+        triangle = tril(product, k=-1, overwrite=True)
         inner += triangle
         inner /= 2
-        left = triangular_solve(factor, inner, "C", True, False)
-        both = triangular_solve(factor, left.conj().mT, "C", True, False)
+        left = triangular_solve(factor, inner, "C", lower=True, unit_diagonal=False)
+        both = triangular_solve(
+            factor, left.conj().mT, "C", lower=True, unit_diagonal=False
+        )
         total = both.conj().mT
         total += both
-        dlower = tril(total, 0)
-        triangle = tril(total, -1, overwrite=True)
+        dlower = tril(total)
+        triangle = tril(total, k=-1, overwrite=True)
         dlower += triangle
         dlower /= 2
         da = dlower.conj().mT if upper else dlower
@@ -105,17 +107,19 @@ def backward(
     out = np.linalg.cholesky(a, upper=upper)
     g = _OP.cotangent(g, a.shape, a.dtype)
     factor = out.conj().mT if upper else out
-    product = factor.conj().mT @ tril(g.conj().mT if upper else g, 0)
-    inner = tril(product, 0)
-    triangle = tril(product, -1, overwrite=True)
+    product = factor.conj().mT @ tril(g.conj().mT if upper else g)
+    inner = tril(product)
+    triangle = tril(product, k=-1, overwrite=True)
     inner += triangle
     inner /= 2
-    left = triangular_solve(factor, inner, "C", True, False)
-    both = triangular_solve(factor, left.conj().mT, "C", True, False)
+    left = triangular_solve(factor, inner, "C", lower=True, unit_diagonal=False)
+    both = triangular_solve(
+        factor, left.conj().mT, "C", lower=True, unit_diagonal=False
+    )
     total = both.conj().mT
     total += both
-    dlower = tril(total, 0)
-    triangle = tril(total, -1, overwrite=True)
+    dlower = tril(total)
+    triangle = tril(total, k=-1, overwrite=True)
     dlower += triangle
     dlower /= 2
     da = dlower.conj().mT if upper else dlower
@@ -132,15 +136,17 @@ def jvp(tangents: Any, a: ArrayLike, *, upper: bool = False) -> tuple[Array, Arr
     out = np.linalg.cholesky(a, upper=upper)
     factor = out.conj().mT if upper else out
     a_dot_transposed = a_dot.conj().mT if upper else a_dot
-    half = tril(a_dot_transposed, 0)
-    half += tril(a_dot_transposed, -1)
+    half = tril(a_dot_transposed)
+    half += tril(a_dot_transposed, k=-1)
     half /= 2
     total = half.conj().mT
     total += half
-    left = triangular_solve(factor, total, "N", True, False)
-    both = triangular_solve(factor, left.conj().mT, "N", True, False)
-    right = tril(both, 0)
-    triangle = tril(both, -1, overwrite=True)
+    left = triangular_solve(factor, total, "N", lower=True, unit_diagonal=False)
+    both = triangular_solve(
+        factor, left.conj().mT, "N", lower=True, unit_diagonal=False
+    )
+    right = tril(both)
+    triangle = tril(both, k=-1, overwrite=True)
     right += triangle
     right /= 2
     factor_dot = factor @ right

@@ -14,7 +14,17 @@ Definition:
     product = reshape(images, (*input.shape[:-3], groups * weight.shape[1], *size))
     out = product if bias is None else product + bias[:, None, None]
 
-The backward is derived from the rules of the operations above.
+Backward, where g is the cotangent of out:
+
+    dimages = reshape(g, (-1, groups, weight.shape[1], *size))
+    dmaps = unfold_matmul(dimages, filters, count, steps)
+    dfilters = unfold_outer(dimages, maps, kernel, steps)
+    dbias = reshape(sum(dimages, axis=(0, 3, 4)), -1)
+    dinput, dweight, dbias = (
+        reshape(dmaps, input.shape),
+        reshape(dfilters, weight.shape),
+        dbias,
+    )
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 or 4, weight of
 rank 4, bias of rank 1, with and without bias; every value of stride, padding,
@@ -112,6 +122,7 @@ def vjp(
     )
     input_shape = input.shape
     weight_shape = weight.shape
+    bias_shape: Any = () if bias is None else bias.shape
     count = input.shape[-2:]
     kernel = weight.shape[2:]
     steps = transposed_steps(stride, padding, dilation)
@@ -119,43 +130,27 @@ def vjp(
     filters = weight.reshape(groups, -1, *weight.shape[1:])
     maps = input.reshape(-1, *filters.shape[:2], *count)
     images = matmul_fold(maps, filters, size, steps)
-    images_shape = images.shape
-    out = images.reshape(*input.shape[:-3], groups * weight.shape[1], *size)
-    product_shape = out.shape
-    if bias is not None:
-        bias_part = bias[:, None, None]
-        out = out + bias_part
+    product = images.reshape(*input.shape[:-3], groups * weight.shape[1], *size)
+    out = product if bias is None else product + bias[:, None, None]
     out_shape = out.shape
     filters = filters.copy("K") if "input" in wanted else filters
     maps = maps.copy("K") if "weight" in wanted else maps
 
     def pullback(g: ArrayLike) -> Gradients:
-        dproduct = _OP.cotangent(g, out_shape, filters.dtype)
+        g = _OP.cotangent(g, out_shape, filters.dtype)
         dinput: Any = None
         dweight: Any = None
         dbias: Any = None
-        if bias is None:
-            if "bias" in wanted:
-                dbias = np.zeros_like(bias)
-        else:
-            if "input" in wanted or "weight" in wanted:
-                dproduct_part = unbroadcast(dproduct, product_shape)
-            if "bias" in wanted:
-                dbias = unbroadcast(dproduct, bias_part.shape)[:, 0, 0]
-            if "input" in wanted or "weight" in wanted:
-                dproduct = dproduct_part
-        if "input" in wanted or "weight" in wanted:
-            dimages = dproduct.reshape(images_shape)
+        dimages = g.reshape(-1, groups, weight_shape[1], *size)
         if "input" in wanted:
-            dimages_maps = unfold_matmul(dimages, filters, maps.shape[3:], steps)
-            dmaps = unbroadcast(dimages_maps, maps.shape)
+            dmaps = unfold_matmul(dimages, filters, count, steps)
             dinput = dmaps.reshape(input_shape)
         if "weight" in wanted:
-            dimages_filters = unfold_outer(dimages, maps, filters.shape[3:], steps)
-            dfilters = unbroadcast(dimages_filters, filters.shape)
+            dfilters = unfold_outer(dimages, maps, kernel, steps)
             dweight = dfilters.reshape(weight_shape)
         if "bias" in wanted:
-            dbias = np.copy(dbias)
+            dbias = np.add.reduce(dimages, axis=(0, 3, 4)).reshape(-1)
+            dbias = unbroadcast(dbias, bias_shape)
         return wanted.deliver(dinput, dweight, dbias)
 
     return out, pullback
@@ -195,35 +190,20 @@ def backward(
     filters = weight.reshape(groups, -1, *weight.shape[1:])
     maps = input.reshape(-1, *filters.shape[:2], *count)
     images = matmul_fold(maps, filters, size, steps)
-    product = images.reshape(*input.shape[:-3], groups * weight.shape[1], *size)
-    if bias is None:
-        out = product
-    else:
-        bias_part = bias[:, None, None]
-        out = product + bias_part
-    dproduct = _OP.cotangent(g, out.shape, input.dtype)
-    if bias is None:
-        if "bias" in wanted:
-            dbias = np.zeros_like(bias)
-    else:
-        if "input" in wanted or "weight" in wanted:
-            dproduct_part = unbroadcast(dproduct, product.shape)
-        if "bias" in wanted:
-            dbias = unbroadcast(dproduct, bias_part.shape)[:, 0, 0]
-        if "input" in wanted or "weight" in wanted:
-            dproduct = dproduct_part
-    if "input" in wanted or "weight" in wanted:
-        dimages = dproduct.reshape(images.shape)
+    factor = weight.shape[1]
+    product = images.reshape(*input.shape[:-3], groups * factor, *size)
+    out = product if bias is None else product + bias[:, None, None]
+    g = _OP.cotangent(g, out.shape, input.dtype)
+    dimages = g.reshape(-1, groups, factor, *size)
     if "input" in wanted:
-        dimages_maps = unfold_matmul(dimages, filters, maps.shape[3:], steps)
-        dmaps = unbroadcast(dimages_maps, maps.shape)
+        dmaps = unfold_matmul(dimages, filters, count, steps)
         dinput = dmaps.reshape(input.shape)
     if "weight" in wanted:
-        dimages_filters = unfold_outer(dimages, maps, filters.shape[3:], steps)
-        dfilters = unbroadcast(dimages_filters, filters.shape)
+        dfilters = unfold_outer(dimages, maps, kernel, steps)
         dweight = dfilters.reshape(weight.shape)
     if "bias" in wanted:
-        dbias = np.copy(dbias)
+        dbias = np.add.reduce(dimages, axis=(0, 3, 4)).reshape(-1)
+        dbias = unbroadcast(dbias, bias.shape)
     return wanted.deliver(dinput, dweight, dbias)
 
 

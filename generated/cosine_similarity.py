@@ -96,7 +96,7 @@ def vjp(
         dx2: Any = None
         with Quiet():
             if dim is not None:
-                g = g.reshape(reduced_shape(entries.shape, dim, True))
+                g = g.reshape(reduced_shape(entries.shape, dim, keepdims=True))
             summed = unbroadcast(g, entries.shape)
             if "x1" in wanted:
                 dfirst = np.asarray(summed * second)
@@ -160,7 +160,7 @@ def backward(
         out = np.add.reduce(first * second, dim)
         g = _OP.cotangent(g, out.shape, x1.dtype)
         if dim is not None:
-            g = g.reshape(reduced_shape(repeated.shape, dim, True))
+            g = g.reshape(reduced_shape(repeated.shape, dim, keepdims=True))
         summed = unbroadcast(g, repeated.shape)
         if "x1" in wanted:
             dfirst = np.asarray(summed * second)
@@ -171,9 +171,9 @@ def backward(
             share = fast_where(length == scaled_eps, numerator / 2, numerator)
             entries /= fast_where(length == 0, 1, length)
             entries *= fast_where(length < scaled_eps, 0, share)
-            np.add(scaled, entries, out=entries)
-            entries *= 0.0009765625
-            dx1 = unbroadcast(entries, x1.shape)
+            dentries = np.add(scaled, entries, out=entries)
+            dentries *= 0.0009765625
+            dx1 = unbroadcast(dentries, x1.shape)
         if "x2" in wanted:
             dsecond = np.multiply(summed, first, out=first)
             scaled = np.divide(dsecond, second_denominator, out=dsecond)
@@ -183,9 +183,9 @@ def backward(
             share = fast_where(new_length == scaled_eps, summed / 2, summed)
             new_entries /= fast_where(new_length == 0, 1, new_length)
             new_entries *= fast_where(new_length < scaled_eps, 0, share)
-            np.add(scaled, new_entries, out=new_entries)
-            new_entries *= 0.0009765625
-            dx2 = unbroadcast(new_entries, x2.shape)
+            dentries = np.add(scaled, new_entries, out=new_entries)
+            dentries *= 0.0009765625
+            dx2 = unbroadcast(dentries, x2.shape)
     return wanted.deliver(dx1, dx2)
 
 

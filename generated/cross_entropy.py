@@ -139,7 +139,6 @@ from ._support.arrays import (
     as_dtype,
     greatest_entry,
     minus_top,
-    reduced_size,
     times,
     unbroadcast,
 )
@@ -209,7 +208,7 @@ def forward(
             spread = by_class * factor
             np.subtract(log_total, shifted, out=shifted)
             losses = np.add.reduce(times(spread, shifted), axis)
-            mass: Any = reduced_size(losses.shape, None)
+            mass: Any = losses.size
         else:
             classes = class_indices(target, count, ignore_index=ignore_index)
             counted = as_dtype(target != ignore_index, input.dtype)
@@ -282,7 +281,7 @@ def vjp(
             spread: Any = by_class * factor
             np.subtract(log_total, shifted, out=shifted)
             losses = np.add.reduce(times(spread, shifted), axis)
-            mass: Any = reduced_size(losses.shape, None)
+            mass: Any = losses.size
         else:
             classes = class_indices(target, count, ignore_index=ignore_index)
             counted = as_dtype(target != ignore_index, input.dtype)
@@ -394,7 +393,7 @@ def backward(
             spread: Any = by_class * factor
             np.subtract(log_total, shifted, out=shifted)
             losses = np.add.reduce(times(spread, shifted), axis)
-            mass: Any = reduced_size(losses.shape, None)
+            mass: Any = losses.size
         else:
             classes = class_indices(target, count, ignore_index=ignore_index)
             counted = as_dtype(target != ignore_index, input.dtype)
@@ -496,7 +495,7 @@ def jvp(
             spread: Any = by_class * factor
             np.subtract(log_total, shifted, out=shifted)
             losses = np.add.reduce(times(spread, shifted), axis)
-            mass: Any = reduced_size(losses.shape, None)
+            mass: Any = losses.size
         else:
             classes = class_indices(target, count, ignore_index=ignore_index)
             counted = as_dtype(target != ignore_index, input.dtype)

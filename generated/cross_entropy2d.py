@@ -102,7 +102,7 @@ def forward(
             np.log(total, out=total)
             losses = total - picked
         if reduction == "mean":
-            losses = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+            losses = np.add.reduce(losses, axis=None) / losses.size
         elif reduction == "sum":
             losses = np.add.reduce(losses, axis=None)
         out: Array = as_dtype(losses, scores.dtype)
@@ -161,7 +161,7 @@ def vjp(
         losses_dtype = losses.dtype
         losses_shape = losses.shape
         if reduction == "mean":
-            losses = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+            losses = np.add.reduce(losses, axis=None) / losses.size
         elif reduction == "sum":
             losses = np.add.reduce(losses, axis=None)
         g_shape = losses.shape
@@ -178,7 +178,7 @@ def vjp(
             elif reduction == "sum":
                 dlosses = unbroadcast(dlosses, losses_shape)
             if has_floats:
-                kept_shape = reduced_shape(product.shape, 1, True)
+                kept_shape = reduced_shape(product.shape, 1, keepdims=True)
                 rough_product = times(
                     kept, unbroadcast(-dlosses, other_total.shape).reshape(kept_shape)
                 )
@@ -194,7 +194,7 @@ def vjp(
                         np.add.reduce(dby_pixel, axis=1, keepdims=True), factor
                     )
             else:
-                kept_shape = reduced_shape(by_pixel_shape, 1, True)
+                kept_shape = reduced_shape(by_pixel_shape, 1, keepdims=True)
                 scale = times(dlosses, 1 / total).reshape(kept_shape)
                 weights_times_scale = weights * scale
                 rough = add_at_class(
@@ -254,18 +254,16 @@ def backward(
             total = np.add.reduce(weights, axis=1)
             losses = np.log(total) - picked
         if reduction == "mean":
-            ratio = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+            ratio = np.add.reduce(losses, axis=None) / losses.size
         else:
             ratio = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
         dlosses = _OP.cotangent(g, ratio.shape, losses.dtype)
         if reduction == "mean":
-            dlosses = unbroadcast(
-                dlosses / reduced_size(losses.shape, None), losses.shape
-            )
+            dlosses = unbroadcast(dlosses / losses.size, losses.shape)
         elif reduction == "sum":
             dlosses = unbroadcast(dlosses, losses.shape)
         if has_floats:
-            kept_shape = reduced_shape(product.shape, 1, True)
+            kept_shape = reduced_shape(product.shape, 1, keepdims=True)
             rough_product = times(
                 reshaped, unbroadcast(-dlosses, other_total.shape).reshape(kept_shape)
             )
@@ -282,7 +280,7 @@ def backward(
                 )
         else:
             np.divide(1, total, out=total)
-            kept_shape = reduced_shape(by_pixel.shape, 1, True)
+            kept_shape = reduced_shape(by_pixel.shape, 1, keepdims=True)
             scale = times(dlosses, total).reshape(kept_shape)
             weights_times_scale = weights * scale
             rough = add_at_class(weights_times_scale, indices, -dlosses, overwrite=True)
@@ -345,16 +343,15 @@ def jvp(
             np.divide(1, total, out=total)
             negated = unbroadcast(pick_class(by_pixel_dot, indices), total.shape)
             np.negative(negated, out=negated)
-            by_pixel_dot_total = by_pixel_dot + negated.reshape(
-                reduced_shape(by_pixel.shape, 1, True)
-            )
+            reshaped = negated.reshape(reduced_shape(by_pixel.shape, 1, keepdims=True))
+            by_pixel_dot_total = by_pixel_dot + reshaped
             summed = unbroadcast(times(by_pixel_dot_total, weights), max_by_pixel.shape)
             out_dot = times(summed.reshape(losses.shape), total)
             out_dot -= unbroadcast(
                 pick_class(by_pixel_dot_total, indices), losses.shape
             )
         if reduction == "mean":
-            count = reduced_size(losses.shape, None)
+            count = losses.size
             losses = np.add.reduce(losses, axis=None) / count
             out_dot = np.add.reduce(out_dot, axis=None) / count
         elif reduction == "sum":

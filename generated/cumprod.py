@@ -78,7 +78,7 @@ def vjp(
         g = _OP.cotangent(g, out_shape, out_dtype)
         over = 0 if axis is None else axis
         factors = (a if dtype is None else as_dtype(a, dtype)).reshape(out_shape).conj()
-        later = carried_sum(g * factors, factors, over, True)
+        later = carried_sum(g * factors, factors, over, backwards=True)
         later += g
         da = times(product_before(factors, over), later).reshape(a.shape)
         return wanted.deliver(da)
@@ -103,7 +103,7 @@ def backward(
     g = _OP.cotangent(g, out.shape, out.dtype)
     over = 0 if axis is None else axis
     factors = (a if dtype is None else as_dtype(a, dtype)).reshape(out.shape).conj()
-    later = carried_sum(g * factors, factors, over, True)
+    later = carried_sum(g * factors, factors, over, backwards=True)
     later += g
     da = times(product_before(factors, over), later).reshape(a.shape)
     return wanted.deliver(da)
@@ -122,6 +122,6 @@ def jvp(
     over = 0 if axis is None else axis
     factors = (a if dtype is None else as_dtype(a, dtype)).reshape(out.shape)
     own = times(a_dot.reshape(out.shape), product_before(factors, over))
-    out_dot = times(carried_sum(own, factors, over, False), factors)
+    out_dot = times(carried_sum(own, factors, over, backwards=False), factors)
     out_dot += own
     return out, as_dtype(out_dot, out.dtype)

@@ -69,7 +69,7 @@ def forward(
     out: Array = cumprod(x, axis, dtype=dtype)
     if include_initial:
         over = 0 if axis is None else axis
-        resized_value = resized(out, reduced_shape(out.shape, over, True))
+        resized_value = resized(out, reduced_shape(out.shape, over, keepdims=True))
         first = np.ones_like(resized_value)
         out = np.concatenate((first, out), over)
     return out
@@ -101,7 +101,9 @@ def vjp(
         out = products.copy("K")
     else:
         over = 0 if axis is None else axis
-        resized_value = resized(products, reduced_shape(products.shape, over, True))
+        resized_value = resized(
+            products, reduced_shape(products.shape, over, keepdims=True)
+        )
         first = np.ones_like(resized_value)
         out = np.concatenate((first, products), over)
     out_shape = out.shape
@@ -116,7 +118,7 @@ def vjp(
         new_over = 0 if axis is None else axis
         reshaped = (x if dtype is None else as_dtype(x, dtype)).reshape(dproducts.shape)
         factors = reshaped.conj()
-        later = carried_sum(dproducts * factors, factors, new_over, True)
+        later = carried_sum(dproducts * factors, factors, new_over, backwards=True)
         dx = times(product_before(factors, new_over), dproducts + later).reshape(
             x.shape
         )
@@ -149,7 +151,9 @@ def backward(
         out = products
     else:
         over = 0 if axis is None else axis
-        resized_value = resized(products, reduced_shape(products.shape, over, True))
+        resized_value = resized(
+            products, reduced_shape(products.shape, over, keepdims=True)
+        )
         first = np.ones_like(resized_value)
         out = np.concatenate((first, products), over)
     dproducts = _OP.cotangent(g, out.shape, out.dtype)
@@ -159,7 +163,7 @@ def backward(
     over = 0 if axis is None else axis
     reshaped = (x if dtype is None else as_dtype(x, dtype)).reshape(dproducts.shape)
     factors = reshaped.conj()
-    later = carried_sum(dproducts * factors, factors, over, True)
+    later = carried_sum(dproducts * factors, factors, over, backwards=True)
     dx = times(product_before(factors, over), dproducts + later).reshape(x.shape)
     return wanted.deliver(dx)
 
@@ -187,13 +191,13 @@ def jvp(
     over = 0 if axis is None else axis
     factors = (x if dtype is None else as_dtype(x, dtype)).reshape(products.shape)
     own = times(x_dot.reshape(products.shape), product_before(factors, over))
-    out_dot = times(carried_sum(own, factors, over, False), factors)
+    out_dot = times(carried_sum(own, factors, over, backwards=False), factors)
     out_dot += own
     if not include_initial:
         out = products
     else:
         over = 0 if axis is None else axis
-        kept_shape = reduced_shape(products.shape, over, True)
+        kept_shape = reduced_shape(products.shape, over, keepdims=True)
         first = np.ones_like(resized(products, kept_shape))
         out = np.concatenate((first, products), over)
         out_dot = np.concatenate((np.zeros(kept_shape, products.dtype), out_dot), over)

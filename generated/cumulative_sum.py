@@ -70,10 +70,8 @@ def forward(
     out: Array = cumsum(x, axis, dtype=dtype)
     if include_initial:
         over = 0 if axis is None else axis
-        out = np.concatenate(
-            (np.zeros_like(resized(out, reduced_shape(out.shape, over, True))), out),
-            over,
-        )
+        resized_value = resized(out, reduced_shape(out.shape, over, keepdims=True))
+        out = np.concatenate((np.zeros_like(resized_value), out), over)
     return out
 
 
@@ -104,7 +102,8 @@ def vjp(
         out = sums.copy("K")
     else:
         over = 0 if axis is None else axis
-        zeros = np.zeros_like(resized(sums, reduced_shape(sums.shape, over, True)))
+        resized_value = resized(sums, reduced_shape(sums.shape, over, keepdims=True))
+        zeros = np.zeros_like(resized_value)
         out = np.concatenate((zeros, sums), over)
     out_shape = out.shape
     out_dtype = out.dtype
@@ -144,7 +143,8 @@ def backward(
         out = sums
     else:
         over = 0 if axis is None else axis
-        zeros = np.zeros_like(resized(sums, reduced_shape(sums.shape, over, True)))
+        resized_value = resized(sums, reduced_shape(sums.shape, over, keepdims=True))
+        zeros = np.zeros_like(resized_value)
         out = np.concatenate((zeros, sums), over)
     dsums = _OP.cotangent(g, out.shape, out.dtype)
     if include_initial:
@@ -177,7 +177,7 @@ def jvp(
     out_dot = cumsum(x_dot, axis, dtype=dtype)
     if include_initial:
         over = 0 if axis is None else axis
-        zeros = np.zeros(reduced_shape(out.shape, over, True), out.dtype)
+        zeros = np.zeros(reduced_shape(out.shape, over, keepdims=True), out.dtype)
         out = np.concatenate((zeros, out), over)
         out_dot = np.concatenate((np.zeros_like(zeros), out_dot), over)
     return out, as_dtype(out_dot, out.dtype)

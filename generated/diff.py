@@ -68,7 +68,7 @@ def forward(
         raise ValueError("diff: needs n >= 0")
     if not (n > 0 or (prepend is None and append is None)):
         raise ValueError("diff: needs n > 0 or (prepend is None and append is None)")
-    end = reduced_shape(a.shape, axis, True)
+    end = reduced_shape(a.shape, axis, keepdims=True)
     if prepend is not None:
         first: Any = np.broadcast_to(prepend, end) if prepend.ndim == 0 else prepend
         whole = np.concatenate((first, a), axis)
@@ -78,7 +78,7 @@ def forward(
         last: Any = np.broadcast_to(append, end) if append.ndim == 0 else append
         whole = np.concatenate((whole, last), axis)
     length = np.maximum(whole.shape[axis] - n, 0).item()
-    out: Array = differences(whole, n, axis, length, False)
+    out: Array = differences(whole, n, axis, length, lagging=False)
     return out
 
 
@@ -103,7 +103,7 @@ def vjp(
         raise ValueError("diff: needs n >= 0")
     if not (n > 0 or (prepend is None and append is None)):
         raise ValueError("diff: needs n > 0 or (prepend is None and append is None)")
-    end = reduced_shape(a.shape, axis, True)
+    end = reduced_shape(a.shape, axis, keepdims=True)
     if prepend is not None:
         first: Any = np.broadcast_to(prepend, end) if prepend.ndim == 0 else prepend
         whole = np.concatenate((first, a), axis)
@@ -118,7 +118,7 @@ def vjp(
         last = None
     whole_shape = new_whole.shape
     length = np.maximum(new_whole.shape[axis] - n, 0).item()
-    out = differences(new_whole, n, axis, length, False)
+    out = differences(new_whole, n, axis, length, lagging=False)
     out_shape = out.shape
     a = a.copy("K") if "a" in wanted or "prepend" in wanted else a
     whole = whole.copy("K")
@@ -130,7 +130,7 @@ def vjp(
         da: Any = None
         dprepend: Any = None
         dappend: Any = None
-        factor = differences(g, n, axis, whole_shape[axis], True)
+        factor = differences(g, n, axis, whole_shape[axis], lagging=True)
         da = unbroadcast_product(np.float_power(-1, n).item(), factor, whole_shape)
         if append is not None:
             parts: Any = split_like(da, (whole, last), axis)
@@ -181,7 +181,7 @@ def backward(
         raise ValueError("diff: needs n >= 0")
     if not (n > 0 or (prepend is None and append is None)):
         raise ValueError("diff: needs n > 0 or (prepend is None and append is None)")
-    end = reduced_shape(a.shape, axis, True)
+    end = reduced_shape(a.shape, axis, keepdims=True)
     da: Any = None
     dprepend: Any = None
     dappend: Any = None
@@ -196,10 +196,11 @@ def backward(
     else:
         new_whole = whole
     sizes = new_whole.shape[axis]
-    out = differences(new_whole, n, axis, np.maximum(sizes - n, 0).item(), False)
+    length = np.maximum(sizes - n, 0).item()
+    out = differences(new_whole, n, axis, length, lagging=False)
     g = _OP.cotangent(g, out.shape, a.dtype)
-    product = np.float_power(-1, n).item() * differences(g, n, axis, sizes, True)
-    da = unbroadcast(product, new_whole.shape)
+    factor = differences(g, n, axis, sizes, lagging=True)
+    da = unbroadcast_product(np.float_power(-1, n).item(), factor, new_whole.shape)
     if append is not None:
         parts: Any = split_like(da, (whole, last), axis)
         if "a" in wanted or "prepend" in wanted:
@@ -246,7 +247,7 @@ def jvp(
     if not (n > 0 or (prepend is None and append is None)):
         raise ValueError("diff: needs n > 0 or (prepend is None and append is None)")
     a_dot, prepend_dot, append_dot = _OP.tangents(tangents, (a, prepend, append))
-    end = reduced_shape(a.shape, axis, True)
+    end = reduced_shape(a.shape, axis, keepdims=True)
     if prepend is not None:
         if prepend.ndim == 0:
             first: Any = np.broadcast_to(prepend, end)
@@ -266,6 +267,6 @@ def jvp(
         whole = np.concatenate((whole, last), axis)
         a_dot = np.concatenate((a_dot, append_dot), axis)
     length = np.maximum(whole.shape[axis] - n, 0).item()
-    out = differences(whole, n, axis, length, False)
-    out_dot = differences(a_dot, n, axis, length, False)
+    out = differences(whole, n, axis, length, lagging=False)
+    out_dot = differences(a_dot, n, axis, length, lagging=False)
     return out, as_dtype(out_dot, out.dtype)

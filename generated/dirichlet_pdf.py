@@ -139,13 +139,17 @@ def jvp(tangents: Any, x: ArrayLike, alpha: ArrayLike) -> tuple[Array, Array]:
         choice = xlogy(powers, x)
         total = np.add.reduce(fast_where(x < 0, -np.inf, choice), axis=0)
         logs_shape = np.broadcast_shapes(total.shape, x.shape)
-        full_shape = logs_shape if x.ndim == 1 else reduced_shape(logs_shape, 1, False)
+        full_shape = (
+            logs_shape if x.ndim == 1 else reduced_shape(logs_shape, 1, keepdims=False)
+        )
         factor = digamma(alpha)
         np.subtract(digamma(sum_alpha), factor, out=factor)
         summed = unbroadcast(alpha_dot, np.broadcast_shapes(full_shape, alpha.shape))
         out_dot_factor = unbroadcast(summed, full_shape)
         if x.ndim != 1:
-            reshaped = out_dot_factor.reshape(reduced_shape(logs_shape, 1, True))
+            reshaped = out_dot_factor.reshape(
+                reduced_shape(logs_shape, 1, keepdims=True)
+            )
             out_dot_factor = unbroadcast(reshaped, logs_shape)
         summed = unbroadcast(times(unbroadcast(summed, alpha.shape), factor), ())
         full_shape = np.broadcast_shapes(total.shape, choice.shape)

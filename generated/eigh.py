@@ -125,12 +125,12 @@ def vjp(
         checked = unless_tied(dfull, w)
         both = checked + checked.conj().mT
         if UPLO == "L":
-            ratio = tril(both, 0)
-            triangle = tril(both, -1, overwrite=True)
+            ratio = tril(both)
+            triangle = tril(both, k=-1, overwrite=True)
             ratio += triangle
         else:
-            ratio = triu(both, 0)
-            triangle = triu(both, 1, overwrite=True)
+            ratio = triu(both)
+            triangle = triu(both, k=1, overwrite=True)
             ratio += triangle
         ratio /= 2
         da = unbroadcast(ratio, v.shape)
@@ -167,12 +167,12 @@ def backward(
     checked = unless_tied(dfull, w)
     both = checked + checked.conj().mT
     if UPLO == "L":
-        ratio = tril(both, 0)
-        triangle = tril(both, -1, overwrite=True)
+        ratio = tril(both)
+        triangle = tril(both, k=-1, overwrite=True)
         ratio += triangle
     else:
-        ratio = triu(both, 0)
-        triangle = triu(both, 1, overwrite=True)
+        ratio = triu(both)
+        triangle = triu(both, k=1, overwrite=True)
         ratio += triangle
     ratio /= 2
     da = unbroadcast(ratio, a.shape)
@@ -189,8 +189,8 @@ def jvp(tangents: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> tuple[Any
     w, v = np.linalg.eigh(a, UPLO)
     out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
     value = a_dot if UPLO == "L" else a_dot.conj().mT
-    half = tril(value, 0)
-    half += tril(value, -1)
+    half = tril(value)
+    half += tril(value, k=-1)
     half /= 2
     right = half.conj().mT
     right += half
@@ -200,10 +200,8 @@ def jvp(tangents: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> tuple[Any
         pinned = end_row(a.shape[-1], UPLO == "U")
         pivots = np.add.reduce(fast_where(pinned, v.real, 0), axis=-2, keepdims=True)
         drift = np.add.reduce(fast_where(pinned, v_dot.imag, 0), axis=-2, keepdims=True)
-        new_v_dot = times(over_sizes(drift, pivots, drift == 0), v * 1j)
-        np.subtract(v_dot, new_v_dot, out=new_v_dot)
-    else:
-        new_v_dot = v_dot
+        product = times(over_sizes(drift, pivots, drift == 0), v * 1j)
+        v_dot = np.subtract(v_dot, product, out=product)
     w_dot = np.diagonal(coupling, axis1=-2, axis2=-1).real
-    out_dot: Any = (w_dot, unless_tied(new_v_dot, w))
+    out_dot: Any = (w_dot, unless_tied(v_dot, w))
     return out, _OP.cotangents(out_dot, out)

@@ -82,12 +82,12 @@ def vjp(
         dfull = v * shares[..., None, :] @ v.conj().mT
         both = dfull + dfull.conj().mT
         if UPLO == "L":
-            ratio = tril(both, 0)
-            triangle = tril(both, -1, overwrite=True)
+            ratio = tril(both)
+            triangle = tril(both, k=-1, overwrite=True)
             ratio += triangle
         else:
-            ratio = triu(both, 0)
-            triangle = triu(both, 1, overwrite=True)
+            ratio = triu(both)
+            triangle = triu(both, k=1, overwrite=True)
             ratio += triangle
         ratio /= 2
         da = unbroadcast(ratio, a.shape)
@@ -114,12 +114,12 @@ def backward(
     dfull = v * shares[..., None, :] @ v.conj().mT
     both = dfull + dfull.conj().mT
     if UPLO == "L":
-        ratio = tril(both, 0)
-        triangle = tril(both, -1, overwrite=True)
+        ratio = tril(both)
+        triangle = tril(both, k=-1, overwrite=True)
         ratio += triangle
     else:
-        ratio = triu(both, 0)
-        triangle = triu(both, 1, overwrite=True)
+        ratio = triu(both)
+        triangle = triu(both, k=1, overwrite=True)
         ratio += triangle
     ratio /= 2
     da = unbroadcast(ratio, a.shape)
@@ -140,8 +140,8 @@ def jvp(
         v = np.linalg.eigh(a, UPLO)[1]
         if UPLO != "L":
             a_dot = a_dot.conj().mT
-        half = tril(a_dot, 0)
-        half += tril(a_dot, -1)
+        half = tril(a_dot)
+        half += tril(a_dot, k=-1)
         half /= 2
         tied = ties(out)
         item = (2 * np.add.reduce(times(half @ v, v.conj()), axis=-2).real)[..., None]

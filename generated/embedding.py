@@ -77,11 +77,11 @@ def forward(
     check_choice("sparse", sparse, (False,))
     _OP.check_shapes(weight.shape)
     if padding_idx is None:
-        padding_idx_is_none = padding_idx is None
+        condition = True
     else:
         len_weight = len(weight)
-        padding_idx_is_none = -len_weight <= padding_idx < len_weight
-    if not padding_idx_is_none:
+        condition = -len_weight <= padding_idx < len_weight
+    if not condition:
         raise ValueError(
             "embedding: needs padding_idx is None or -len(weight) <= "
             "padding_idx < len(weight)"
@@ -117,11 +117,11 @@ def vjp(
     check_choice("sparse", sparse, (False,))
     _OP.check_shapes(weight.shape)
     if padding_idx is None:
-        padding_idx_is_none = padding_idx is None
+        condition = True
     else:
         len_weight = len(weight)
-        padding_idx_is_none = -len_weight <= padding_idx < len_weight
-    if not padding_idx_is_none:
+        condition = -len_weight <= padding_idx < len_weight
+    if not condition:
         raise ValueError(
             "embedding: needs padding_idx is None or -len(weight) <= "
             "padding_idx < len(weight)"
@@ -168,11 +168,11 @@ def backward(
     check_choice("sparse", sparse, (False,))
     _OP.check_shapes(weight.shape)
     if padding_idx is None:
-        padding_idx_is_none = padding_idx is None
+        condition = True
     else:
         len_weight = len(weight)
-        padding_idx_is_none = -len_weight <= padding_idx < len_weight
-    if not padding_idx_is_none:
+        condition = -len_weight <= padding_idx < len_weight
+    if not condition:
         raise ValueError(
             "embedding: needs padding_idx is None or -len(weight) <= "
             "padding_idx < len(weight)"
@@ -209,11 +209,11 @@ def jvp(
     check_choice("sparse", sparse, (False,))
     _OP.check_shapes(weight.shape)
     if padding_idx is None:
-        padding_idx_is_none = padding_idx is None
+        condition = True
     else:
         len_weight = len(weight)
-        padding_idx_is_none = -len_weight <= padding_idx < len_weight
-    if not padding_idx_is_none:
+        condition = -len_weight <= padding_idx < len_weight
+    if not condition:
         raise ValueError(
             "embedding: needs padding_idx is None or -len(weight) <= "
             "padding_idx < len(weight)"

@@ -95,8 +95,8 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         factor = np.asarray(np.exp(x))
         factor += 1
         np.divide(1, factor, out=factor)
-        out *= factor
-    return wanted.deliver(out)
+        dx = np.multiply(out, factor, out=out)
+    return wanted.deliver(dx)
 
 
 @float16_in_float32

@@ -98,7 +98,7 @@ def backward(
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
     g_shape = transform_shape("fft", a.shape, n, axis)
-    g = _OP.cotangent(g, g_shape, spectrum_dtype(a.dtype, True))
+    g = _OP.cotangent(g, g_shape, spectrum_dtype(a.dtype, is_complex=True))
     da = resized(np.fft.ifft(g, None, axis, adjoint_norm(norm)), a.shape)
     return wanted.deliver(da)
 

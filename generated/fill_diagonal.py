@@ -30,7 +30,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast_copy
+from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import replaced
 from ._support.halves import float16_in_float32
@@ -46,8 +46,9 @@ def forward(a: ArrayLike, val: ArrayLike) -> Array:
     """Return the output."""
     a, val = _OP.arrays(a, val)
     _OP.check_shapes(a.shape, val.shape)
-    count = reduced_size(val.shape, None)
-    if count != 1 and count != np.minimum(a.shape[0], a.shape[1]).item():
+    count = val.size
+    condition = count == 1 or count == np.minimum(a.shape[0], a.shape[1]).item()
+    if not condition:
         raise ValueError(
             "fill_diagonal: needs val.size == 1 or val.size == "
             "minimum(a.shape[0], a.shape[1])"
@@ -67,8 +68,9 @@ def vjp(a: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     """
     (a, val), wanted = _OP.accept(wrt, (a, val))
     _OP.check_shapes(a.shape, val.shape)
-    count = reduced_size(val.shape, None)
-    if count != 1 and count != np.minimum(a.shape[0], a.shape[1]).item():
+    count = val.size
+    condition = count == 1 or count == np.minimum(a.shape[0], a.shape[1]).item()
+    if not condition:
         raise ValueError(
             "fill_diagonal: needs val.size == 1 or val.size == "
             "minimum(a.shape[0], a.shape[1])"
@@ -101,8 +103,9 @@ def backward(
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
     (a, val), wanted = _OP.accept(wrt, (a, val))
     _OP.check_shapes(a.shape, val.shape)
-    count = reduced_size(val.shape, None)
-    if count != 1 and count != np.minimum(a.shape[0], a.shape[1]).item():
+    count = val.size
+    condition = count == 1 or count == np.minimum(a.shape[0], a.shape[1]).item()
+    if not condition:
         raise ValueError(
             "fill_diagonal: needs val.size == 1 or val.size == "
             "minimum(a.shape[0], a.shape[1])"
@@ -125,8 +128,9 @@ def jvp(tangents: Any, a: ArrayLike, val: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
     a, val = _OP.floats(a, val)
     _OP.check_shapes(a.shape, val.shape)
-    count = reduced_size(val.shape, None)
-    if count != 1 and count != np.minimum(a.shape[0], a.shape[1]).item():
+    count = val.size
+    condition = count == 1 or count == np.minimum(a.shape[0], a.shape[1]).item()
+    if not condition:
         raise ValueError(
             "fill_diagonal: needs val.size == 1 or val.size == "
             "minimum(a.shape[0], a.shape[1])"

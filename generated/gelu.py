@@ -109,10 +109,10 @@ def vjp(
             np.divide(1.0, gate, out=gate)
             cubic *= 3.0
             cubic += cubic_factor
-            cubic *= input
+            growth = np.multiply(cubic, input, out=cubic)
             factor = 1.0 - gate
             factor *= gate
-            slope = times(factor, cubic)
+            slope = times(factor, growth)
             slope += gate
         out = times(gate, input)
 
@@ -156,10 +156,10 @@ def backward(
             np.divide(1.0, gate, out=gate)
             cubic *= 3.0
             cubic += cubic_factor
-            cubic *= input
+            growth = np.multiply(cubic, input, out=cubic)
             factor = 1.0 - gate
             factor *= gate
-            slope = times(factor, cubic)
+            slope = times(factor, growth)
             slope += gate
             slope = np.asarray(slope)
         g = _OP.cotangent(g, input.shape, input.dtype)
@@ -195,10 +195,10 @@ def jvp(
             np.divide(1.0, gate, out=gate)
             cubic *= 3.0
             cubic += cubic_factor
-            cubic *= input
+            growth = np.multiply(cubic, input, out=cubic)
             factor = 1.0 - gate
             factor *= gate
-            slope = times(factor, cubic)
+            slope = times(factor, growth)
             slope += gate
         out = times(gate, input)
         out_dot = times(input_dot, slope)

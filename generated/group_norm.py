@@ -137,7 +137,7 @@ def forward(
     axes = tuple(range(2, input.ndim + 1))
     by_group = (num_groups, input.shape[1] // num_groups)
     sizes = input.shape[2:]
-    by_channel = (*by_group, *reduced_shape(sizes, None, True))
+    by_channel = (*by_group, *reduced_shape(sizes, None, keepdims=True))
     grouped = input.reshape(input.shape[0], *by_group, *sizes)
     count = reduced_size(grouped.shape, axes)
     centred = np.asarray(grouped - broadcast_sum(grouped, axes) / count)
@@ -150,9 +150,10 @@ def forward(
     else:
         normed = np.divide(centred, spread, out=centred)
     scaled = normed if weight is None else normed * weight.reshape(by_channel)
-    out: Array = (
+    gaps_over_small_spread = (
         scaled if bias is None else scaled + bias.reshape(by_channel)
-    ).reshape(input.shape)
+    )
+    out: Array = gaps_over_small_spread.reshape(input.shape)
     return out
 
 
@@ -186,7 +187,7 @@ def vjp(
     axes = tuple(range(2, input.ndim + 1))
     by_group = (num_groups, input.shape[1] // num_groups)
     sizes = input.shape[2:]
-    by_channel = (*by_group, *reduced_shape(sizes, None, True))
+    by_channel = (*by_group, *reduced_shape(sizes, None, keepdims=True))
     grouped = input.reshape(input.shape[0], *by_group, *sizes)
     count = reduced_size(grouped.shape, axes)
     centred = np.asarray(grouped - broadcast_sum(grouped, axes) / count)
@@ -200,9 +201,10 @@ def vjp(
     else:
         normed = np.divide(centred, spread, out=centred)
     scaled = normed if weight is None else normed * weight.reshape(by_channel)
-    out = (scaled if bias is None else scaled + bias.reshape(by_channel)).reshape(
-        input.shape
+    gaps_over_small_spread = (
+        scaled if bias is None else scaled + bias.reshape(by_channel)
     )
+    out = gaps_over_small_spread.reshape(input.shape)
     weight = deep_copy(weight) if "input" in wanted else weight
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -261,7 +263,7 @@ def backward(
     dweight: Any = None
     dbias: Any = None
     sizes = input.shape[2:]
-    by_channel = (*by_group, *reduced_shape(sizes, None, True))
+    by_channel = (*by_group, *reduced_shape(sizes, None, keepdims=True))
     grouped = input.reshape(input.shape[0], *by_group, *sizes)
     g = _OP.cotangent(g, input.shape, input.dtype)
     dscaled = g.reshape(grouped.shape)
@@ -324,7 +326,7 @@ def jvp(
         axes = tuple(range(2, input.ndim + 1))
         by_group = (num_groups, input.shape[1] // num_groups)
         sizes = input.shape[2:]
-        by_channel = (*by_group, *reduced_shape(sizes, None, True))
+        by_channel = (*by_group, *reduced_shape(sizes, None, keepdims=True))
         grouped = input.reshape(input.shape[0], *by_group, *sizes)
         count = reduced_size(grouped.shape, axes)
         centred = np.asarray(

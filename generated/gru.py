@@ -285,8 +285,8 @@ def vjp(
                 "input" in wanted
                 or "weight_ih" in wanted
                 or "weight_hh" in wanted
-                or ("bias_ih" in wanted)
-                or ("bias_hh" in wanted)
+                or "bias_ih" in wanted
+                or "bias_hh" in wanted
             ):
                 thrice = np.concatenate((dstates, dstates, dstates), -1)
             if "input" in wanted or "weight_ih" in wanted or "bias_ih" in wanted:
@@ -433,8 +433,8 @@ def backward(
             "input" in wanted
             or "weight_ih" in wanted
             or "weight_hh" in wanted
-            or ("bias_ih" in wanted)
-            or ("bias_hh" in wanted)
+            or "bias_ih" in wanted
+            or "bias_hh" in wanted
         ):
             thrice = np.concatenate((dstates, dstates, dstates), -1)
         if "input" in wanted or "weight_ih" in wanted or "bias_ih" in wanted:

@@ -39,7 +39,9 @@ def forward(ary: ArrayLike, indices_or_sections: Any) -> Any:
     """Return the output."""
     (ary,) = _OP.arrays(ary)
     _OP.check_shapes(ary.shape)
-    out: Any = split_in_order(ary, indices_or_sections, 1 if ary.ndim > 1 else 0, True)
+    out: Any = split_in_order(
+        ary, indices_or_sections, 1 if ary.ndim > 1 else 0, evenly=True
+    )
     return out
 
 
@@ -57,7 +59,7 @@ def vjp(
     _OP.check_shapes(ary.shape)
     ary_shape = ary.shape
     axis = 1 if ary.ndim > 1 else 0
-    out: Any = split_in_order(ary, indices_or_sections, axis, True)
+    out: Any = split_in_order(ary, indices_or_sections, axis, evenly=True)
 
     def pullback(g: Any) -> Gradients:
         g = _OP.cotangents(g, out)
@@ -75,7 +77,7 @@ def backward(
     (ary,), wanted = _OP.accept(wrt, (ary,))
     _OP.check_shapes(ary.shape)
     axis = 1 if ary.ndim > 1 else 0
-    out: Any = split_in_order(ary, indices_or_sections, axis, True)
+    out: Any = split_in_order(ary, indices_or_sections, axis, evenly=True)
     g = _OP.cotangents(g, out)
     dary = unbroadcast(np.concatenate(g, axis), ary.shape)
     return wanted.deliver(dary)
@@ -88,6 +90,6 @@ def jvp(tangents: Any, ary: ArrayLike, indices_or_sections: Any) -> tuple[Any, A
     _OP.check_shapes(ary.shape)
     (ary_dot,) = _OP.tangents(tangents, (ary,))
     axis = 1 if ary.ndim > 1 else 0
-    out: Any = split_in_order(ary, indices_or_sections, axis, True)
-    out_dot: Any = split_in_order(ary_dot, indices_or_sections, axis, True)
+    out: Any = split_in_order(ary, indices_or_sections, axis, evenly=True)
+    out_dot: Any = split_in_order(ary_dot, indices_or_sections, axis, evenly=True)
     return out, _OP.cotangents(out_dot, out)

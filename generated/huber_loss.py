@@ -39,7 +39,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.choosing import fast_where
 from ._support.classes import required_shape
@@ -80,7 +80,7 @@ def forward(
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
         losses = losses * reshaped
     if reduction == "mean":
-        out: Array = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        out: Array = np.add.reduce(losses, axis=None) / losses.size
     else:
         out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
     return out
@@ -121,7 +121,7 @@ def vjp(
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
         losses = losses * reshaped
     if reduction == "mean":
-        out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        out = np.add.reduce(losses, axis=None) / losses.size
     else:
         out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
     out_shape = out.shape
@@ -134,7 +134,7 @@ def vjp(
         choice = np.sign(error)
         choice *= delta
         slope = fast_where(inside, error, choice)
-        dlosses = g / reduced_size(error.shape, None) if reduction == "mean" else g
+        dlosses = g / error.size if reduction == "mean" else g
         derror = (dlosses if weight is None else dlosses * weight) * slope
         if "input" in wanted:
             dinput = unbroadcast(derror, input_shape)
@@ -178,14 +178,14 @@ def backward(
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
         losses = losses * reshaped
     if reduction == "mean":
-        out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        out = np.add.reduce(losses, axis=None) / losses.size
     else:
         out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
     g = _OP.cotangent(g, out.shape, input.dtype)
     choice = np.sign(error)
     choice *= delta
     slope = fast_where(inside, error, choice)
-    dlosses = g / reduced_size(error.shape, None) if reduction == "mean" else g
+    dlosses = g / error.size if reduction == "mean" else g
     derror = (dlosses if weight is None else dlosses * weight) * slope
     if "input" in wanted:
         dinput = unbroadcast(derror, input.shape)
@@ -227,7 +227,7 @@ def jvp(
             )
             out = out * reshaped
         if reduction == "mean":
-            out = np.add.reduce(out, axis=None) / reduced_size(out.shape, None)
+            out = np.add.reduce(out, axis=None) / out.size
         elif reduction == "sum":
             out = np.add.reduce(out, axis=None)
         dlosses_shape = out.shape
@@ -235,7 +235,7 @@ def jvp(
         choice *= delta
         slope = fast_where(inside, error, choice)
         if reduction == "mean":
-            count = reduced_size(error.shape, None)
+            count = error.size
         if weight is None:
             out_shape = dlosses_shape
         else:

@@ -109,7 +109,7 @@ def backward(
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
     g_shape = transform_shape("rfft", a.shape, n, axis)
-    g = _OP.cotangent(g, g_shape, spectrum_dtype(a.dtype, True))
+    g = _OP.cotangent(g, g_shape, spectrum_dtype(a.dtype, is_complex=True))
     length = a.shape[axis] if n is None else n
     share = 1 / multiplicity(length, axis, a.ndim)
     da_norm = adjoint_norm(adjoint_norm(norm))

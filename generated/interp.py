@@ -50,7 +50,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.choosing import fast_where
 from ._support.containers import scatter_add
@@ -80,18 +80,19 @@ def forward(
     with Quiet():
         before = knot_beside(xp, x, 0)
         after = knot_beside(xp, x, 1)
-        start = xp.take(before, None)
-        end = xp.take(after, None)
-        low = fp.take(before, None)
+        start = xp.take(before)
+        end = xp.take(after)
+        low = fp.take(before)
         width = end - start
-        rise = fp.take(after, None) - low
+        rise = fp.take(after) - low
         is_level = width == 0
         ratio = (x - start) / fast_where(is_level, 1, width)
         share = fast_where(np.logical_or(is_level, x == start), 0, ratio)
         choice = times(share, rise)
         choice += low
-        mask = np.logical_and(np.not_equal(x, x), reduced_size(xp.shape, None) > 1)
-        out: Array = fast_where(mask, x, choice)
+        out: Array = fast_where(
+            np.logical_and(np.not_equal(x, x), xp.size > 1), x, choice
+        )
         if left is not None:
             out = fast_where(x < start, left, out)
         if right is not None:
@@ -122,11 +123,11 @@ def vjp(
     with Quiet():
         before = knot_beside(xp, x, 0)
         after = knot_beside(xp, x, 1)
-        start = xp.take(before, None)
-        end = xp.take(after, None)
-        low = fp.take(before, None)
+        start = xp.take(before)
+        end = xp.take(after)
+        low = fp.take(before)
         width = end - start
-        rise = fp.take(after, None) - low
+        rise = fp.take(after) - low
         is_level = width == 0
         mask = x == start
         chosen = fast_where(is_level, 1, width)
@@ -134,8 +135,7 @@ def vjp(
         choice = times(share, rise)
         share_times_rise_shape = choice.shape
         choice += low
-        line_mask = np.logical_and(np.not_equal(x, x), reduced_size(xp.shape, None) > 1)
-        out = fast_where(line_mask, x, choice)
+        out = fast_where(np.logical_and(np.not_equal(x, x), xp.size > 1), x, choice)
         if left is not None:
             out = fast_where(x < start, left, out)
         if right is not None:
@@ -159,9 +159,10 @@ def vjp(
                 leaving *= np.logical_not(is_level)
                 previous = knot_beside(xp, x, 0, strictly=True)
                 reached = knot_beside(xp, x, 1, strictly=True)
-                back = xp.take(reached, None) - xp.take(previous, None)
-                difference = fp.take(reached, None) - fp.take(previous, None)
-                arriving = difference / fast_where(back == 0, 1, back)
+                back = xp.take(reached) - xp.take(previous)
+                arriving = (fp.take(reached) - fp.take(previous)) / fast_where(
+                    back == 0, 1, back
+                )
                 gentlest = np.clip(
                     0, np.minimum(arriving, leaving), np.maximum(arriving, leaving)
                 )
@@ -205,8 +206,8 @@ def backward(
         dxp: Any = None
         dfp: Any = None
         after = knot_beside(xp, x, 1)
-        start = xp.take(before, None)
-        end = xp.take(after, None)
+        start = xp.take(before)
+        end = xp.take(after)
         width = end - start
         is_level = width == 0
         mask = x == start
@@ -217,15 +218,16 @@ def backward(
         if right is not None:
             dline = fast_where(x > end, 0, dline)
         if "x" in wanted or "xp" in wanted:
-            low = fp.take(before, None)
-            rise = fp.take(after, None) - low
+            low = fp.take(before)
+            rise = fp.take(after) - low
             leaving = rise / chosen
             leaving *= np.logical_not(is_level)
             previous = knot_beside(xp, x, 0, strictly=True)
             reached = knot_beside(xp, x, 1, strictly=True)
-            back = xp.take(reached, None) - xp.take(previous, None)
-            difference = fp.take(reached, None) - fp.take(previous, None)
-            arriving = difference / fast_where(back == 0, 1, back)
+            back = xp.take(reached) - xp.take(previous)
+            arriving = (fp.take(reached) - fp.take(previous)) / fast_where(
+                back == 0, 1, back
+            )
             gentlest = np.clip(
                 0, np.minimum(arriving, leaving), np.maximum(arriving, leaving)
             )
@@ -266,19 +268,18 @@ def jvp(
     with Quiet():
         before = knot_beside(xp, x, 0)
         after = knot_beside(xp, x, 1)
-        start = xp.take(before, None)
-        end = xp.take(after, None)
-        low = fp.take(before, None)
+        start = xp.take(before)
+        end = xp.take(after)
+        low = fp.take(before)
         width = end - start
-        rise = fp.take(after, None) - low
+        rise = fp.take(after) - low
         is_level = width == 0
         mask = x == start
         chosen = fast_where(is_level, 1, width)
         share = fast_where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
         choice = times(share, rise)
         choice += low
-        line_mask = np.logical_and(np.not_equal(x, x), reduced_size(xp.shape, None) > 1)
-        out = fast_where(line_mask, x, choice)
+        out = fast_where(np.logical_and(np.not_equal(x, x), xp.size > 1), x, choice)
         if left is not None:
             out = fast_where(x < start, left, out)
         if right is not None:
@@ -292,9 +293,10 @@ def jvp(
         leaving *= np.logical_not(is_level)
         previous = knot_beside(xp, x, 0, strictly=True)
         reached = knot_beside(xp, x, 1, strictly=True)
-        back = xp.take(reached, None) - xp.take(previous, None)
-        difference = fp.take(reached, None) - fp.take(previous, None)
-        arriving = difference / fast_where(back == 0, 1, back)
+        back = xp.take(reached) - xp.take(previous)
+        arriving = (fp.take(reached) - fp.take(previous)) / fast_where(
+            back == 0, 1, back
+        )
         gentlest = np.clip(
             0, np.minimum(arriving, leaving), np.maximum(arriving, leaving)
         )

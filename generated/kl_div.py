@@ -37,7 +37,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
@@ -69,7 +69,7 @@ def forward(
         if reduction == "batchmean":
             out = np.add.reduce(out, axis=None) / (len(input) if input.ndim else 1)
         elif reduction == "mean":
-            out = np.add.reduce(out, axis=None) / reduced_size(log_ratio.shape, None)
+            out = np.add.reduce(out, axis=None) / log_ratio.size
         elif reduction == "sum":
             out = np.add.reduce(out, axis=None)
     return out
@@ -103,7 +103,7 @@ def vjp(
         if reduction == "batchmean":
             out = np.add.reduce(losses, axis=None) / (len(input) if input.ndim else 1)
         elif reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(log_ratio.shape, None)
+            out = np.add.reduce(losses, axis=None) / log_ratio.size
         else:
             out = (
                 np.add.reduce(losses, axis=None)
@@ -119,10 +119,11 @@ def vjp(
         g = _OP.cotangent(g, out_shape, kept_input.dtype)
         dinput: Any = None
         dtarget: Any = None
-        count = reduced_size(log_ratio.shape, None) if reduction == "mean" else 1
-        dlosses = g / (
+        count = log_ratio.size if reduction == "mean" else 1
+        len_input = (
             len(kept_input) if reduction == "batchmean" and kept_input.ndim else count
         )
+        dlosses = g / len_input
         if "input" in wanted:
             dinput = unbroadcast_product(-dlosses, wanted_, kept_input.shape)
         if "target" in wanted:
@@ -166,12 +167,13 @@ def backward(
         if reduction == "batchmean":
             out = np.add.reduce(slope, axis=None) / (len(input) if input.ndim else 1)
         elif reduction == "mean":
-            out = np.add.reduce(slope, axis=None) / reduced_size(log_ratio.shape, None)
+            out = np.add.reduce(slope, axis=None) / log_ratio.size
         else:
             out = np.add.reduce(slope, axis=None) if reduction == "sum" else slope
         g = _OP.cotangent(g, out.shape, input.dtype)
-        count = reduced_size(log_ratio.shape, None) if reduction == "mean" else 1
-        dlosses = g / (len(input) if reduction == "batchmean" and input.ndim else count)
+        count = log_ratio.size if reduction == "mean" else 1
+        len_input = len(input) if reduction == "batchmean" and input.ndim else count
+        dlosses = g / len_input
         if "input" in wanted:
             dinput = unbroadcast_product(-dlosses, wanted_, input.shape)
         if "target" in wanted:
@@ -211,10 +213,10 @@ def jvp(
         if reduction == "batchmean":
             out = np.add.reduce(losses, axis=None) / (len(input) if input.ndim else 1)
         elif reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(log_ratio.shape, None)
+            out = np.add.reduce(losses, axis=None) / log_ratio.size
         else:
             out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-        count = reduced_size(log_ratio.shape, None) if reduction == "mean" else 1
+        count = log_ratio.size if reduction == "mean" else 1
         len_input = len(input) if reduction == "batchmean" and input.ndim else count
         if log_target:
             slope = wanted_ + losses

@@ -54,7 +54,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import required_shape
 from ._support.copies import deep_copy
@@ -81,7 +81,7 @@ def forward(
     error = np.asarray(input - target)
     if weight is None:
         out: Array = np.abs(error, out=error)
-        count: Any = reduced_size(error.shape, None)
+        count: Any = error.size
     else:
         np.abs(error, out=error)
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
@@ -118,7 +118,7 @@ def vjp(
     error = input - target
     if weight is None:
         out = np.abs(error)
-        count: Any = reduced_size(error.shape, None)
+        count: Any = error.size
     else:
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
         out = np.abs(error) * reshaped
@@ -167,7 +167,7 @@ def backward(
     dtarget: Any = None
     if weight is None:
         out = np.abs(error)
-        count: Any = reduced_size(error.shape, None)
+        count: Any = error.size
     else:
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
         out = np.abs(error) * reshaped
@@ -208,7 +208,7 @@ def jvp(
         error = np.asarray(input - target)
         if weight is None:
             out = np.abs(error)
-            count: Any = reduced_size(error.shape, None)
+            count: Any = error.size
         else:
             reshaped = weight.reshape(
                 required_shape("weight", weight.shape, error.shape)

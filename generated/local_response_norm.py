@@ -129,7 +129,7 @@ def vjp(
         product *= planes_over_root
         dplanes = unbroadcast(scaled, planes_shape)
         droot = droot + unbroadcast(product, root.shape)
-        kept = reduced_shape(windows.shape, (1, 2), True)
+        kept = reduced_shape(windows.shape, (1, 2), keepdims=True)
         dwindows = windows / root.reshape(kept)
         dwindows *= droot.reshape(kept) / reduced_size(windows.shape, (1, 2))
         term = unbroadcast(fold(dwindows, planes_shape[-2:], steps), planes_shape)
@@ -182,10 +182,12 @@ def backward(
     product *= planes_over_root
     dplanes = unbroadcast(scaled, planes.shape)
     droot = droot + unbroadcast(product, root.shape)
-    kept = reduced_shape(windows.shape, (1, 2), True)
+    kept = reduced_shape(windows.shape, (1, 2), keepdims=True)
     windows /= root.reshape(kept)
-    windows *= droot.reshape(kept) / reduced_size(windows.shape, (1, 2))
-    term = unbroadcast(fold(windows, planes.shape[-2:], steps), planes.shape)
+    dwindows = np.multiply(
+        windows, droot.reshape(kept) / reduced_size(windows.shape, (1, 2)), out=windows
+    )
+    term = unbroadcast(fold(dwindows, planes.shape[-2:], steps), planes.shape)
     term *= sqrt_alpha
     dplanes += term
     dinput = dplanes.reshape(input.shape)
@@ -224,7 +226,7 @@ def jvp(
         windows = unfold(sqrt_alpha * planes, kernel, sizes, steps)
         windows_dot = unfold(times(planes_dot, sqrt_alpha), kernel, sizes, steps)
         root = root_mean_square(windows, k, axis=(1, 2))
-        kept = reduced_shape(windows.shape, (1, 2), True)
+        kept = reduced_shape(windows.shape, (1, 2), keepdims=True)
         reshaped = root.reshape(kept)
         windows /= reshaped
         ratio = np.divide(1, reduced_size(windows.shape, (1, 2))).item()

@@ -8,7 +8,7 @@ Definition:
     cutoff = lstsq_cutoff(rcond, a.shape)
     matrix = as_dtype(a, in_double(a.dtype))
     sides = as_dtype(b[:, None] if b.ndim == 1 else b, matrix.dtype)
-    x = pseudo_solve(matrix, cutoff, sides)
+    x = truncated_inverse(matrix, cutoff, sides)
     s = svdvals(matrix)
     rank = sum(s > cutoff * s[:1])
     misses = einsum("mn,nk->mk", matrix, x) - sides
@@ -83,7 +83,7 @@ def forward(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> Any:
     squares = np.add.reduce(product.real, axis=0)
     size = a.shape[1]
     residuals = squares if a.shape[0] > size == rank else squares[:0]
-    real_dtype = spectrum_dtype(a.dtype, False)
+    real_dtype = spectrum_dtype(a.dtype, is_complex=False)
     solution = as_dtype(x[:, 0] if b.ndim == 1 else x, a.dtype)
     out: Any = named_outputs(
         (solution, as_dtype(residuals, real_dtype), rank, as_dtype(s, real_dtype)),
@@ -130,7 +130,7 @@ def vjp(
     size = a.shape[1]
     mask = a.shape[0] > size == rank
     residuals = squares if mask else squares[:0]
-    real_dtype = spectrum_dtype(a.dtype, False)
+    real_dtype = spectrum_dtype(a.dtype, is_complex=False)
     solution = as_dtype(x[:, 0] if b.ndim == 1 else x, a.dtype)
     out: Any = named_outputs(
         (solution, as_dtype(residuals, real_dtype), rank, as_dtype(s, real_dtype)),
@@ -156,7 +156,9 @@ def vjp(
                 dsquares_part = np.zeros_like(squares)
                 dsquares_part[:0] += dsquares
                 dsquares = dsquares_part
-            reshaped = dsquares.reshape(reduced_shape(copy_misses.shape, 0, True))
+            reshaped = dsquares.reshape(
+                reduced_shape(copy_misses.shape, 0, keepdims=True)
+            )
             dmisses = reshaped * copy_misses.conj()
             dmisses += (reshaped * copy_misses).conj()
             conjugate = unbroadcast(dmisses, product_shape).conj()
@@ -252,7 +254,7 @@ def backward(
         size = a.shape[1]
         mask = a.shape[0] > size == rank
         residuals = squares if mask else squares[:0]
-        real_dtype = spectrum_dtype(a.dtype, False)
+        real_dtype = spectrum_dtype(a.dtype, is_complex=False)
         x_part = x[:, 0] if b.ndim == 1 else x
         solution = as_dtype(x_part, a.dtype)
         out: Any = named_outputs(
@@ -272,7 +274,7 @@ def backward(
             dsquares_part = np.zeros_like(squares)
             dsquares_part[:0] += dsquares
             dsquares = dsquares_part
-        reshaped = dsquares.reshape(reduced_shape(misses.shape, 0, True))
+        reshaped = dsquares.reshape(reduced_shape(misses.shape, 0, keepdims=True))
         dmisses = reshaped * dmisses_product.conj()
         dmisses_product *= reshaped
         dmisses += dmisses_product.conj()
@@ -407,7 +409,7 @@ def jvp(
         if not a.shape[0] > size == rank:
             residuals = residuals[:0]
             residuals_dot = residuals_dot[:0]
-        real_dtype = spectrum_dtype(a.dtype, False)
+        real_dtype = spectrum_dtype(a.dtype, is_complex=False)
         if b.ndim == 1:
             x = x[:, 0]
             x_dot = x_dot[:, 0]

@@ -118,7 +118,7 @@ def vjp(
         dlength = _OP.cotangent(g, out.shape, out.dtype)
         with Quiet():
             if ord == "fro":
-                kept = reduced_shape(x.shape, (-2, -1), True)
+                kept = reduced_shape(x.shape, (-2, -1), keepdims=True)
                 new_length = out.reshape(kept)
                 product = kept_x / fast_where(new_length == 0, 1, new_length)
                 product *= dlength.reshape(kept)
@@ -129,10 +129,12 @@ def vjp(
                 if keepdims:
                     dlength = as_dtype(dlength.reshape(length.shape), sizes.dtype)
                 if ord == "nuc":
-                    reshaped = dlength.reshape(reduced_shape(sizes.shape, -1, True))
+                    reshaped = dlength.reshape(
+                        reduced_shape(sizes.shape, -1, keepdims=True)
+                    )
                     dsizes = as_dtype(unbroadcast(reshaped, sizes.shape), sizes.dtype)
                 elif ord > 0:
-                    kept = reduced_shape(sizes.shape, -1, True)
+                    kept = reduced_shape(sizes.shape, -1, keepdims=True)
                     hits = sizes == length.reshape(kept)
                     ties_ = np.add.reduce(
                         hits, axis=-1, dtype=dlength.dtype, keepdims=True
@@ -141,7 +143,7 @@ def vjp(
                         fast_where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
                     )
                 else:
-                    kept = reduced_shape(sizes.shape, -1, True)
+                    kept = reduced_shape(sizes.shape, -1, keepdims=True)
                     hits = sizes == length.reshape(kept)
                     ties_ = np.add.reduce(
                         hits, axis=-1, dtype=dlength.dtype, keepdims=True
@@ -163,7 +165,7 @@ def vjp(
                     dx = unbroadcast(product, x.shape)
                 else:
                     dx = np.sign(x)
-                    dx *= dsizes.reshape(reduced_shape(x.shape, axis, True))
+                    dx *= dsizes.reshape(reduced_shape(x.shape, axis, keepdims=True))
         return wanted.deliver(dx)
 
     return out.copy("K"), pullback
@@ -202,7 +204,7 @@ def backward(
             out = np.expand_dims(length, (-2, -1)) if keepdims else length
         dlength = _OP.cotangent(g, out.shape, out.dtype)
         if ord == "fro":
-            kept = reduced_shape(x.shape, (-2, -1), True)
+            kept = reduced_shape(x.shape, (-2, -1), keepdims=True)
             length = out.reshape(kept)
             product = numerator / fast_where(length == 0, 1, length)
             product *= dlength.reshape(kept)
@@ -213,17 +215,19 @@ def backward(
             if keepdims:
                 dlength = as_dtype(dlength.reshape(length.shape), sizes.dtype)
             if ord == "nuc":
-                reshaped = dlength.reshape(reduced_shape(sizes.shape, -1, True))
+                reshaped = dlength.reshape(
+                    reduced_shape(sizes.shape, -1, keepdims=True)
+                )
                 dsizes = as_dtype(unbroadcast(reshaped, sizes.shape), sizes.dtype)
             elif ord > 0:
-                kept = reduced_shape(sizes.shape, -1, True)
+                kept = reduced_shape(sizes.shape, -1, keepdims=True)
                 hits = sizes == length.reshape(kept)
                 ties_ = np.add.reduce(hits, axis=-1, dtype=dlength.dtype, keepdims=True)
                 dsizes = as_dtype(
                     fast_where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
                 )
             else:
-                kept = reduced_shape(sizes.shape, -1, True)
+                kept = reduced_shape(sizes.shape, -1, keepdims=True)
                 hits = sizes == length.reshape(kept)
                 ties_ = np.add.reduce(hits, axis=-1, dtype=dlength.dtype, keepdims=True)
                 dsizes = as_dtype(
@@ -243,7 +247,7 @@ def backward(
                 dx = unbroadcast(product, x.shape)
             else:
                 dx = np.sign(x)
-                dx *= dsizes.reshape(reduced_shape(x.shape, axis, True))
+                dx *= dsizes.reshape(reduced_shape(x.shape, axis, keepdims=True))
     return wanted.deliver(dx)
 
 
@@ -265,7 +269,7 @@ def jvp(
             else:
                 abs_x = x
             out = euclidean_norm(abs_x, axis=(-2, -1), keepdims=keepdims)
-            kept = reduced_shape(x.shape, (-2, -1), True)
+            kept = reduced_shape(x.shape, (-2, -1), keepdims=True)
             length = out.reshape(kept)
             conjugate = (abs_x / fast_where(length == 0, 1, length)).conj()
             summed = unbroadcast(
@@ -296,7 +300,7 @@ def jvp(
                 out_dot = np.add.reduce(sizes_dot, axis=-1)
             elif ord > 0:
                 out = np.maximum.reduce(sizes, axis=-1)
-                kept = reduced_shape(sizes.shape, -1, True)
+                kept = reduced_shape(sizes.shape, -1, keepdims=True)
                 reshaped = out.reshape(kept)
                 hits = sizes == reshaped
                 ties_ = np.add.reduce(hits, axis=-1, dtype=sizes.dtype, keepdims=True)
@@ -304,7 +308,7 @@ def jvp(
                 out_dot = times(summed, 1 / ties_).reshape(out.shape)
             else:
                 out = np.minimum.reduce(sizes, axis=-1)
-                kept = reduced_shape(sizes.shape, -1, True)
+                kept = reduced_shape(sizes.shape, -1, keepdims=True)
                 reshaped = out.reshape(kept)
                 hits = sizes == reshaped
                 ties_ = np.add.reduce(hits, axis=-1, dtype=sizes.dtype, keepdims=True)

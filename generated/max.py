@@ -63,7 +63,7 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, a.dtype)
-        kept = reduced_shape(a.shape, axis, True)
+        kept = reduced_shape(a.shape, axis, keepdims=True)
         with Quiet():
             hits = a == out.reshape(kept)
             ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
@@ -88,7 +88,7 @@ def backward(
     with Quiet():
         out = a.max(axis, keepdims=keepdims)
         g = _OP.cotangent(g, out.shape, a.dtype)
-        kept = reduced_shape(a.shape, axis, True)
+        kept = reduced_shape(a.shape, axis, keepdims=True)
         hits = a == out.reshape(kept)
         ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
         da = fast_where(hits, g.reshape(kept) / ties, 0)
@@ -105,7 +105,7 @@ def jvp(
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():
         out = a.max(axis, keepdims=keepdims)
-        kept = reduced_shape(a.shape, axis, True)
+        kept = reduced_shape(a.shape, axis, keepdims=True)
         reshaped = out.reshape(kept)
         hits = a == reshaped
         ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)

@@ -68,7 +68,7 @@ def forward(
     steps = pooling_steps(kernel, stride, padding, dilation)
     count = window_count(input.shape[-2:], kernel, steps, ceil_mode=ceil_mode)
     winners = window_argmax(input, kernel, count, steps)
-    out: Array = input.take(winners, None)
+    out: Array = input.take(winners)
     return out
 
 
@@ -103,7 +103,7 @@ def vjp(
     steps = pooling_steps(kernel, stride, padding, dilation)
     count = window_count(input.shape[-2:], kernel, steps, ceil_mode=ceil_mode)
     winners = window_argmax(input, kernel, count, steps)
-    out = input.take(winners, None)
+    out = input.take(winners)
     out_shape = out.shape
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -142,10 +142,9 @@ def backward(
     steps = pooling_steps(kernel, stride, padding, dilation)
     count = window_count(input.shape[-2:], kernel, steps, ceil_mode=ceil_mode)
     winners = window_argmax(input, kernel, count, steps)
-    out = input.take(winners, None)
+    out = input.take(winners)
     g = _OP.cotangent(g, out.shape, input.dtype)
-    scattered = scatter_add(g, winners, (reduced_size(input.shape, None),))
-    dinput = scattered.reshape(input.shape)
+    dinput = scatter_add(g, winners, (input.size,)).reshape(input.shape)
     return wanted.deliver(dinput)
 
 
@@ -175,6 +174,6 @@ def jvp(
     steps = pooling_steps(kernel, stride, padding, dilation)
     count = window_count(input.shape[-2:], kernel, steps, ceil_mode=ceil_mode)
     winners = window_argmax(input, kernel, count, steps)
-    out = input.take(winners, None)
-    out_dot = input_dot.take(winners, None)
+    out = input.take(winners)
+    out_dot = input_dot.take(winners)
     return out, as_dtype(out_dot, out.dtype)

@@ -89,10 +89,12 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, sum_a_shape, out_dtype)
-        ratio = (
-            g if axis is None else g.reshape(reduced_shape(a_shape, axis, True))
-        ) / count
-        da = unbroadcast(ratio, a_shape)
+        numerator = (
+            g
+            if axis is None
+            else g.reshape(reduced_shape(a_shape, axis, keepdims=True))
+        )
+        da = unbroadcast(numerator / count, a_shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -114,7 +116,9 @@ def backward(
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
     g = _OP.cotangent(g, reduced_shape(a.shape, axis, keepdims), a.dtype)
-    numerator = g if axis is None else g.reshape(reduced_shape(a.shape, axis, True))
+    numerator = (
+        g if axis is None else g.reshape(reduced_shape(a.shape, axis, keepdims=True))
+    )
     da = unbroadcast(numerator / reduced_size(a.shape, axis), a.shape)
     return wanted.deliver(da)
 

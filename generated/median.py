@@ -70,7 +70,7 @@ def vjp(
         with Quiet():
             scaled = unbroadcast(g, upper.shape) / 2
             new_scaled = unbroadcast(g, lower.shape) / 2
-            kept = reduced_shape(a.shape, axis, True)
+            kept = reduced_shape(a.shape, axis, keepdims=True)
             hits = a == upper.reshape(kept)
             ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
             da = fast_where(hits, scaled.reshape(kept) / ties, 0)
@@ -101,7 +101,7 @@ def backward(
         g = _OP.cotangent(g, out.shape, a.dtype)
         scaled = unbroadcast(g, upper.shape) / 2
         new_scaled = unbroadcast(g, lower.shape) / 2
-        kept = reduced_shape(a.shape, axis, True)
+        kept = reduced_shape(a.shape, axis, keepdims=True)
         hits = a == upper.reshape(kept)
         ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
         da = fast_where(hits, scaled.reshape(kept) / ties, 0)
@@ -121,7 +121,7 @@ def jvp(
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():
         lower = middle_entry(a, axis, keepdims=keepdims)
-        kept = reduced_shape(a.shape, axis, True)
+        kept = reduced_shape(a.shape, axis, keepdims=True)
         reshaped = lower.reshape(kept)
         hits = a == reshaped
         ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)

@@ -40,7 +40,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import required_shape
 from ._support.halves import float16_in_float32
@@ -65,7 +65,7 @@ def forward(
         weight = as_fixed_array("weight", weight, input.dtype)
     error = input - target
     if weight is None:
-        count: Any = reduced_size(error.shape, None)
+        count: Any = error.size
         weighted = np.asarray(error)
     else:
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
@@ -103,7 +103,7 @@ def vjp(
     target_shape = target.shape
     error = input - target
     if weight is None:
-        count: Any = reduced_size(error.shape, None)
+        count: Any = error.size
         weighted = error
     else:
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
@@ -151,7 +151,7 @@ def backward(
     dinput: Any = None
     dtarget: Any = None
     if weight is None:
-        count: Any = reduced_size(error.shape, None)
+        count: Any = error.size
         weighted = np.asarray(error)
     else:
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
@@ -194,7 +194,7 @@ def jvp(
     with Quiet():
         error = input - target
         if weight is None:
-            count: Any = reduced_size(error.shape, None)
+            count: Any = error.size
             weighted = error
         else:
             reshaped = weight.reshape(

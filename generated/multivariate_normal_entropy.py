@@ -64,9 +64,7 @@ def forward(mean: ArrayLike | None = None, cov: ArrayLike | None = None) -> Arra
             np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
         )
         np.log(terms, out=terms)
-        log_volume = (
-            count * np.add.reduce(terms, axis=None) / reduced_size(cov.shape, None)
-        )
+        log_volume = count * np.add.reduce(terms, axis=None) / cov.size
     out: Array = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
     return out
 
@@ -91,7 +89,7 @@ def vjp(
         log_volume = np.add.reduce(np.log(denominator), axis=None)
     else:
         reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
-        scaled_count = reduced_size(cov.shape, None)
+        scaled_count = cov.size
         log_volume = count * np.add.reduce(np.log(reshaped), axis=None) / scaled_count
     out = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
 
@@ -111,17 +109,21 @@ def vjp(
                 summed = np.asarray(
                     unbroadcast(np.moveaxis(scattered, (-2, -1), (0, 1)), cov_shape)
                 )
-                triangle = tril(summed, 0, overwrite=True)
+                triangle = tril(summed, overwrite=True)
                 product = cholesky_cov.mT @ triangle
-                inner = tril(product, 0)
-                triangle = tril(product, -1, overwrite=True)
+                inner = tril(product)
+                triangle = tril(product, k=-1, overwrite=True)
                 inner += triangle
                 inner /= 2
-                left = triangular_solve(cholesky_cov, inner, "C", True, False)
-                both = triangular_solve(cholesky_cov, left.mT, "C", True, False)
+                left = triangular_solve(
+                    cholesky_cov, inner, "C", lower=True, unit_diagonal=False
+                )
+                both = triangular_solve(
+                    cholesky_cov, left.mT, "C", lower=True, unit_diagonal=False
+                )
                 total = both + both.mT
-                dlower = tril(total, 0)
-                triangle = tril(total, -1, overwrite=True)
+                dlower = tril(total)
+                triangle = tril(total, k=-1, overwrite=True)
                 dlower += triangle
                 dlower /= 2
                 dcov = unbroadcast(dlower, cov_shape)
@@ -163,17 +165,21 @@ def backward(
             summed = np.asarray(
                 unbroadcast(np.moveaxis(scattered, (-2, -1), (0, 1)), cov.shape)
             )
-            triangle = tril(summed, 0, overwrite=True)
+            triangle = tril(summed, overwrite=True)
             product = cholesky_cov.mT @ triangle
-            inner = tril(product, 0)
-            triangle = tril(product, -1, overwrite=True)
+            inner = tril(product)
+            triangle = tril(product, k=-1, overwrite=True)
             inner += triangle
             inner /= 2
-            left = triangular_solve(cholesky_cov, inner, "C", True, False)
-            both = triangular_solve(cholesky_cov, left.mT, "C", True, False)
+            left = triangular_solve(
+                cholesky_cov, inner, "C", lower=True, unit_diagonal=False
+            )
+            both = triangular_solve(
+                cholesky_cov, left.mT, "C", lower=True, unit_diagonal=False
+            )
             total = both + both.mT
-            dlower = tril(total, 0)
-            triangle = tril(total, -1, overwrite=True)
+            dlower = tril(total)
+            triangle = tril(total, k=-1, overwrite=True)
             dlower += triangle
             dlower /= 2
             dcov = unbroadcast(dlower, cov.shape)
@@ -181,7 +187,7 @@ def backward(
             dcov_denominator = np.linalg.cholesky(
                 np.expand_dims(cov, (-2, -1))
             ).reshape(cov.shape)
-            scaled_count = reduced_size(cov.shape, None)
+            scaled_count = cov.size
             scaled = g / scaled_count
             dcov = scaled * count / dcov_denominator
             dcov_denominator *= 2
@@ -202,12 +208,18 @@ def jvp(
         count = reduced_size(shape, None)
         if cov.ndim == 2:
             cholesky_cov = np.linalg.cholesky(cov)
-            half = tril(cov_dot, 0) + tril(cov_dot, -1)
+            half = tril(cov_dot) + tril(cov_dot, k=-1)
             half /= 2
-            left = triangular_solve(cholesky_cov, half + half.mT, "N", True, False)
-            both = np.asarray(triangular_solve(cholesky_cov, left.mT, "N", True, False))
-            triangle = tril(both, 0)
-            term = tril(both, -1, overwrite=True)
+            left = triangular_solve(
+                cholesky_cov, half + half.mT, "N", lower=True, unit_diagonal=False
+            )
+            both = np.asarray(
+                triangular_solve(
+                    cholesky_cov, left.mT, "N", lower=True, unit_diagonal=False
+                )
+            )
+            triangle = tril(both)
+            term = tril(both, k=-1, overwrite=True)
             right = triangle + term
             right /= 2
             factor_dot = cholesky_cov @ right
@@ -226,7 +238,7 @@ def jvp(
             total = np.add.reduce(
                 times(times(cov_dot, log_volume_dot_factor), factor), axis=None
             )
-            denominator = reduced_size(cov.shape, None)
+            denominator = cov.size
             log_volume = count * np.add.reduce(terms, axis=None) / denominator
             out_dot = times(times(total, count), np.divide(1, denominator).item())
         out = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2

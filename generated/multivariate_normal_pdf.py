@@ -73,7 +73,7 @@ def forward(
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
         raise ValueError(
-            "multivariate_normal_pdf: needs mean is not None or cov.ndim " "> 0"
+            "multivariate_normal_pdf: needs mean is not None or cov.ndim > 0"
         )
     value = x if mean is None else x - mean
     count = x.shape[-1]
@@ -91,8 +91,7 @@ def forward(
         reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
         whitened = finite / reshaped
         precisions = 1 / cov
-        product = count * np.add.reduce(np.log(cov), axis=None)
-        log_volume = product / reduced_size(cov.shape, None) / 2
+        log_volume = count * np.add.reduce(np.log(cov), axis=None) / cov.size / 2
     whitened *= whitened
     beyond = value - finite
     beyond *= beyond
@@ -122,7 +121,7 @@ def vjp(
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
         raise ValueError(
-            "multivariate_normal_pdf: needs mean is not None or cov.ndim " "> 0"
+            "multivariate_normal_pdf: needs mean is not None or cov.ndim > 0"
         )
     value = x if mean is None else x - mean
     count = x.shape[-1]
@@ -139,7 +138,7 @@ def vjp(
         reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
         whitened = finite / reshaped
         precisions = 1 / cov
-        denominator = reduced_size(cov.shape, None)
+        denominator = cov.size
         log_volume = count * np.add.reduce(np.log(cov), axis=None) / denominator / 2
     beyond = value - finite
     beyond_squared = beyond * beyond
@@ -162,10 +161,10 @@ def vjp(
         dcov: Any = None
         with Quiet():
             dsquares_product = g.reshape(exp_value.shape) * exp_value
-            dsquares_reshaped = (dsquares_product * -0.5).reshape(
-                reduced_shape(squares_shape, -1, True)
+            kept_shape = reduced_shape(squares_shape, -1, keepdims=True)
+            dsquares = unbroadcast(
+                (dsquares_product * -0.5).reshape(kept_shape), squares_shape
             )
-            dsquares = unbroadcast(dsquares_reshaped, squares_shape)
             summed = unbroadcast(dsquares, product_shape)
             dwhitened = unbroadcast(dsquares, whitened.shape) * whitened
             dwhitened += dwhitened
@@ -197,10 +196,10 @@ def vjp(
                     dfactor = np.asarray(
                         einsum_onto("i->ii", cov.shape, dlog_volume / product)
                     )
-                    dwhitening = (
-                        dprecisions.reshape(reduced_shape(cov.shape, 0, True))
-                        * whitening
+                    dprecisions_reshaped = dprecisions.reshape(
+                        reduced_shape(cov.shape, 0, keepdims=True)
                     )
+                    dwhitening = dprecisions_reshaped * whitening
                     dwhitening += dwhitening
                     if kept_x.ndim == 2 and whitening_transposed.ndim <= 2:
                         dwhitening_product = finite.T @ dwhitened
@@ -222,17 +221,21 @@ def vjp(
                     negated = np.asarray(adjoint @ dwhitening @ adjoint)
                     np.negative(negated, out=negated)
                     dfactor += unbroadcast(negated, cov.shape)
-                    triangle = tril(dfactor, 0, overwrite=True)
+                    triangle = tril(dfactor, overwrite=True)
                     inner_product = factor.mT @ triangle
-                    inner = tril(inner_product, 0)
-                    triangle = tril(inner_product, -1, overwrite=True)
+                    inner = tril(inner_product)
+                    triangle = tril(inner_product, k=-1, overwrite=True)
                     inner += triangle
                     inner /= 2
-                    left = triangular_solve(factor, inner, "C", True, False)
-                    both = triangular_solve(factor, left.mT, "C", True, False)
+                    left = triangular_solve(
+                        factor, inner, "C", lower=True, unit_diagonal=False
+                    )
+                    both = triangular_solve(
+                        factor, left.mT, "C", lower=True, unit_diagonal=False
+                    )
                     total = both + both.mT
-                    dlower = tril(total, 0)
-                    triangle = tril(total, -1, overwrite=True)
+                    dlower = tril(total)
+                    triangle = tril(total, k=-1, overwrite=True)
                     dlower += triangle
                     dlower /= 2
                     dcov = unbroadcast(dlower, cov.shape)
@@ -282,7 +285,7 @@ def backward(
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
         raise ValueError(
-            "multivariate_normal_pdf: needs mean is not None or cov.ndim " "> 0"
+            "multivariate_normal_pdf: needs mean is not None or cov.ndim > 0"
         )
     dx: Any = None
     dmean: Any = None
@@ -305,7 +308,7 @@ def backward(
             )
             whitened = finite / denominator
             precisions = 1 / cov
-            scaled_count = reduced_size(cov.shape, None)
+            scaled_count = cov.size
             log_volume = (
                 count * np.add.reduce(np.log(cov), axis=None) / scaled_count / 2
             )
@@ -321,10 +324,10 @@ def backward(
         out = np.squeeze(exp_value, None)
         g = _OP.cotangent(g, out.shape, x.dtype)
         dsquares_product = g.reshape(sum_squares.shape) * exp_value
-        reshaped = (dsquares_product * -0.5).reshape(
-            reduced_shape(squares.shape, -1, True)
+        kept_shape = reduced_shape(squares.shape, -1, keepdims=True)
+        dsquares = unbroadcast(
+            (dsquares_product * -0.5).reshape(kept_shape), squares.shape
         )
-        dsquares = unbroadcast(reshaped, squares.shape)
         summed = unbroadcast(dsquares, term.shape)
         dwhitened = unbroadcast(dsquares, whitened.shape) * whitened
         dwhitened += dwhitened
@@ -355,9 +358,10 @@ def backward(
                 dfactor = np.asarray(
                     einsum_onto("i->ii", cov.shape, dlog_volume / product)
                 )
-                dwhitening = (
-                    dprecisions.reshape(reduced_shape(cov.shape, 0, True)) * whitening
+                reshaped = dprecisions.reshape(
+                    reduced_shape(cov.shape, 0, keepdims=True)
                 )
+                dwhitening = reshaped * whitening
                 dwhitening += dwhitening
                 if x.ndim == 2 and whitening_transposed.ndim <= 2:
                     product = finite.T @ dwhitened
@@ -377,17 +381,21 @@ def backward(
                 negated = np.asarray(adjoint @ dwhitening @ adjoint)
                 np.negative(negated, out=negated)
                 dfactor += unbroadcast(negated, cov.shape)
-                triangle = tril(dfactor, 0, overwrite=True)
+                triangle = tril(dfactor, overwrite=True)
                 product = factor.mT @ triangle
-                inner = tril(product, 0)
-                triangle = tril(product, -1, overwrite=True)
+                inner = tril(product)
+                triangle = tril(product, k=-1, overwrite=True)
                 inner += triangle
                 inner /= 2
-                left = triangular_solve(factor, inner, "C", True, False)
-                both = triangular_solve(factor, left.mT, "C", True, False)
+                left = triangular_solve(
+                    factor, inner, "C", lower=True, unit_diagonal=False
+                )
+                both = triangular_solve(
+                    factor, left.mT, "C", lower=True, unit_diagonal=False
+                )
                 total = both + both.mT
-                dlower = tril(total, 0)
-                triangle = tril(total, -1, overwrite=True)
+                dlower = tril(total)
+                triangle = tril(total, k=-1, overwrite=True)
                 dlower += triangle
                 dlower /= 2
                 dcov = unbroadcast(dlower, cov.shape)
@@ -432,7 +440,7 @@ def jvp(
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
         raise ValueError(
-            "multivariate_normal_pdf: needs mean is not None or cov.ndim " "> 0"
+            "multivariate_normal_pdf: needs mean is not None or cov.ndim > 0"
         )
     x_dot, mean_dot, cov_dot = _OP.tangents(tangents, (x, mean, cov))
     with Quiet():
@@ -446,12 +454,16 @@ def jvp(
         finite_dot = fast_where(np.isfinite(value), x_dot, 0)
         if cov.ndim == 2:
             factor = np.linalg.cholesky(cov)
-            half = tril(cov_dot, 0) + tril(cov_dot, -1)
+            half = tril(cov_dot) + tril(cov_dot, k=-1)
             half /= 2
-            left = triangular_solve(factor, half + half.mT, "N", True, False)
-            both = np.asarray(triangular_solve(factor, left.mT, "N", True, False))
-            triangle = tril(both, 0)
-            term = tril(both, -1, overwrite=True)
+            left = triangular_solve(
+                factor, half + half.mT, "N", lower=True, unit_diagonal=False
+            )
+            both = np.asarray(
+                triangular_solve(factor, left.mT, "N", lower=True, unit_diagonal=False)
+            )
+            triangle = tril(both)
+            term = tril(both, k=-1, overwrite=True)
             right = triangle + term
             right /= 2
             factor_dot = factor @ right
@@ -492,7 +504,7 @@ def jvp(
             cov_dot_times_precisions = times(cov_dot, precisions)
             precisions_dot = np.asarray(times(cov_dot_times_precisions, precisions))
             np.negative(precisions_dot, out=precisions_dot)
-            denominator = reduced_size(cov.shape, None)
+            denominator = cov.size
             product = times(np.add.reduce(cov_dot_times_precisions, axis=None), count)
             log_volume = count * np.add.reduce(np.log(cov), axis=None) / denominator / 2
             log_volume_dot = times(product, np.divide(1, denominator).item()) / 2

@@ -37,15 +37,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import (
-    Array,
-    Axis,
-    as_dtype,
-    reduced_shape,
-    reduced_size,
-    times,
-    unbroadcast,
-)
+from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.choosing import fast_where
 from ._support.copies import deep_copy
@@ -70,7 +62,7 @@ def forward(
         (None, "fro", "nuc", 0, 1, -1, 2, -2, np.inf, -np.inf, "<any number>"),
     )
     keepdims = bool(keepdims)
-    if not (ord != np.inf or reduced_size(x.shape, None) > 0):
+    if not (ord != np.inf or x.size > 0):
         raise ValueError("norm: needs ord != inf or x.size > 0")
     axes = norm_axes(ord, axis, x.ndim)
     if ord is None or ord == "fro":
@@ -137,21 +129,21 @@ def vjp(
         (None, "fro", "nuc", 0, 1, -1, 2, -2, np.inf, -np.inf, "<any number>"),
     )
     keepdims = bool(keepdims)
-    if not (ord != np.inf or reduced_size(x.shape, None) > 0):
+    if not (ord != np.inf or x.size > 0):
         raise ValueError("norm: needs ord != inf or x.size > 0")
     axes = norm_axes(ord, axis, x.ndim)
-    ord_is_none = ord is None or ord == "fro"
-    if ord_is_none:
+    condition = ord is None or ord == "fro"
+    if condition:
         abs_x: Any = np.abs(x) if x.dtype.kind == "c" else x
         out = euclidean_norm(abs_x, axes, keepdims=keepdims)
-        condition: Any = None
+        other_condition: Any = None
         abs_value: Any = None
         sizes: Any = None
         moved: Any = None
         other_abs_value: Any = None
     else:
-        condition = len(axes) == 1
-        if condition:
+        other_condition = len(axes) == 1
+        if other_condition:
             if ord == 2:
                 abs_value = np.abs(x) if x.dtype.kind == "c" else x
                 out = euclidean_norm(abs_value, axes, keepdims=keepdims)
@@ -205,17 +197,17 @@ def vjp(
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
         with Quiet():
-            if ord_is_none:
-                kept = reduced_shape(x.shape, axes, True)
+            if condition:
+                kept = reduced_shape(x.shape, axes, keepdims=True)
                 new_length = out.reshape(kept)
                 product = kept_x / fast_where(new_length == 0, 1, new_length)
                 product *= g.reshape(kept)
                 dx = as_dtype(product, kept_x.dtype)
                 if x.dtype.kind == "c":
                     dx = as_dtype(dx * np.sign(x), x.dtype)
-            elif condition:
+            elif other_condition:
                 if ord == 2:
-                    kept = reduced_shape(x.shape, axes, True)
+                    kept = reduced_shape(x.shape, axes, keepdims=True)
                     new_length = out.reshape(kept)
                     product = numerator / fast_where(new_length == 0, 1, new_length)
                     product *= g.reshape(kept)
@@ -225,10 +217,10 @@ def vjp(
                 else:
                     if ord == 1:
                         if axes is not None:
-                            g = g.reshape(reduced_shape(x.shape, axes, True))
+                            g = g.reshape(reduced_shape(x.shape, axes, keepdims=True))
                         dsizes = as_dtype(unbroadcast(g, x.shape), sizes.dtype)
                     elif ord == np.inf or ord == -np.inf:
-                        kept = reduced_shape(x.shape, axes, True)
+                        kept = reduced_shape(x.shape, axes, keepdims=True)
                         hits = sizes == out.reshape(kept)
                         ties_ = np.add.reduce(
                             hits, axes, dtype=out.dtype, keepdims=True
@@ -239,7 +231,7 @@ def vjp(
                     elif ord == 0:
                         dsizes = np.zeros_like(sizes)
                     else:
-                        kept = reduced_shape(x.shape, axes, True)
+                        kept = reduced_shape(x.shape, axes, keepdims=True)
                         new_length = out.reshape(kept)
                         moves = np.logical_and(sizes != 0, new_length != 0)
                         ratio = fast_where(moves, new_length, 1)
@@ -254,7 +246,7 @@ def vjp(
             else:
                 dlength = as_dtype(g.reshape(length.shape), length.dtype)
                 if ord == "fro":
-                    kept = reduced_shape(dx_kept.shape, (-2, -1), True)
+                    kept = reduced_shape(dx_kept.shape, (-2, -1), keepdims=True)
                     new_length = length.reshape(kept)
                     product = dx_numerator / fast_where(new_length == 0, 1, new_length)
                     product *= dlength.reshape(kept)
@@ -264,13 +256,13 @@ def vjp(
                 else:
                     if ord == "nuc":
                         reshaped = dlength.reshape(
-                            reduced_shape(new_sizes.shape, -1, True)
+                            reduced_shape(new_sizes.shape, -1, keepdims=True)
                         )
                         dsizes = as_dtype(
                             unbroadcast(reshaped, new_sizes.shape), new_sizes.dtype
                         )
                     elif ord > 0:
-                        kept = reduced_shape(new_sizes.shape, -1, True)
+                        kept = reduced_shape(new_sizes.shape, -1, keepdims=True)
                         hits = new_sizes == length.reshape(kept)
                         ties_ = np.add.reduce(
                             hits, axis=-1, dtype=dlength.dtype, keepdims=True
@@ -280,7 +272,7 @@ def vjp(
                             new_sizes.dtype,
                         )
                     else:
-                        kept = reduced_shape(new_sizes.shape, -1, True)
+                        kept = reduced_shape(new_sizes.shape, -1, keepdims=True)
                         hits = new_sizes == length.reshape(kept)
                         ties_ = np.add.reduce(
                             hits, axis=-1, dtype=dlength.dtype, keepdims=True
@@ -308,7 +300,7 @@ def vjp(
                     else:
                         cast = np.sign(dx_kept)
                         cast *= dsizes.reshape(
-                            reduced_shape(dx_kept.shape, dx_axis, True)
+                            reduced_shape(dx_kept.shape, dx_axis, keepdims=True)
                         )
                 summed = unbroadcast(np.moveaxis(cast, (-2, -1), axes), x.shape)
                 dx = as_dtype(summed, x.dtype)
@@ -335,19 +327,19 @@ def backward(
         (None, "fro", "nuc", 0, 1, -1, 2, -2, np.inf, -np.inf, "<any number>"),
     )
     keepdims = bool(keepdims)
-    if not (ord != np.inf or reduced_size(x.shape, None) > 0):
+    if not (ord != np.inf or x.size > 0):
         raise ValueError("norm: needs ord != inf or x.size > 0")
     axes = norm_axes(ord, axis, x.ndim)
-    ord_is_none = ord is None or ord == "fro"
+    condition = ord is None or ord == "fro"
     with Quiet():
-        if ord_is_none:
+        if condition:
             numerator = np.abs(x) if x.dtype.kind == "c" else x
             out = euclidean_norm(numerator, axes, keepdims=keepdims)
-            condition: Any = None
+            other_condition: Any = None
             sizes: Any = np.asarray(None)
         else:
-            condition = len(axes) == 1
-            if condition:
+            other_condition = len(axes) == 1
+            if other_condition:
                 if ord == 2:
                     dx_numerator = np.abs(x) if x.dtype.kind == "c" else x
                     out = euclidean_norm(dx_numerator, axes, keepdims=keepdims)
@@ -386,17 +378,17 @@ def backward(
                 sizes = None
             sizes = np.asarray(sizes)
         g = _OP.cotangent(g, out.shape, out.dtype)
-        if ord_is_none:
-            kept = reduced_shape(x.shape, axes, True)
+        if condition:
+            kept = reduced_shape(x.shape, axes, keepdims=True)
             length = out.reshape(kept)
             product = numerator / fast_where(length == 0, 1, length)
             product *= g.reshape(kept)
             dx = as_dtype(product, numerator.dtype)
             if x.dtype.kind == "c":
                 dx = as_dtype(dx * np.sign(x), x.dtype)
-        elif condition:
+        elif other_condition:
             if ord == 2:
-                kept = reduced_shape(x.shape, axes, True)
+                kept = reduced_shape(x.shape, axes, keepdims=True)
                 length = out.reshape(kept)
                 product = dx_numerator / fast_where(length == 0, 1, length)
                 product *= g.reshape(kept)
@@ -406,10 +398,10 @@ def backward(
             else:
                 if ord == 1:
                     if axes is not None:
-                        g = g.reshape(reduced_shape(x.shape, axes, True))
+                        g = g.reshape(reduced_shape(x.shape, axes, keepdims=True))
                     dsizes = as_dtype(unbroadcast(g, x.shape), sizes.dtype)
                 elif ord == np.inf or ord == -np.inf:
-                    kept = reduced_shape(x.shape, axes, True)
+                    kept = reduced_shape(x.shape, axes, keepdims=True)
                     hits = sizes == out.reshape(kept)
                     ties_ = np.add.reduce(hits, axes, dtype=out.dtype, keepdims=True)
                     dsizes = as_dtype(
@@ -418,7 +410,7 @@ def backward(
                 elif ord == 0:
                     dsizes = np.zeros_like(sizes)
                 else:
-                    kept = reduced_shape(x.shape, axes, True)
+                    kept = reduced_shape(x.shape, axes, keepdims=True)
                     length = out.reshape(kept)
                     moves = np.logical_and(sizes != 0, length != 0)
                     ratio = fast_where(moves, length, 1)
@@ -434,7 +426,7 @@ def backward(
         else:
             dlength = as_dtype(g.reshape(length.shape), length.dtype)
             if ord == "fro":
-                kept = reduced_shape(moved.shape, (-2, -1), True)
+                kept = reduced_shape(moved.shape, (-2, -1), keepdims=True)
                 length = length.reshape(kept)
                 product = abs_value / fast_where(length == 0, 1, length)
                 product *= dlength.reshape(kept)
@@ -443,12 +435,14 @@ def backward(
                     cast = as_dtype(cast * np.sign(moved), x.dtype)
             else:
                 if ord == "nuc":
-                    reshaped = dlength.reshape(reduced_shape(new_sizes.shape, -1, True))
+                    reshaped = dlength.reshape(
+                        reduced_shape(new_sizes.shape, -1, keepdims=True)
+                    )
                     dsizes = as_dtype(
                         unbroadcast(reshaped, new_sizes.shape), new_sizes.dtype
                     )
                 elif ord > 0:
-                    kept = reduced_shape(new_sizes.shape, -1, True)
+                    kept = reduced_shape(new_sizes.shape, -1, keepdims=True)
                     hits = new_sizes == length.reshape(kept)
                     ties_ = np.add.reduce(
                         hits, axis=-1, dtype=dlength.dtype, keepdims=True
@@ -458,7 +452,7 @@ def backward(
                         new_sizes.dtype,
                     )
                 else:
-                    kept = reduced_shape(new_sizes.shape, -1, True)
+                    kept = reduced_shape(new_sizes.shape, -1, keepdims=True)
                     hits = new_sizes == length.reshape(kept)
                     ties_ = np.add.reduce(
                         hits, axis=-1, dtype=dlength.dtype, keepdims=True
@@ -483,7 +477,9 @@ def backward(
                     cast = unbroadcast(product, moved.shape)
                 else:
                     cast = np.sign(moved)
-                    cast *= dsizes.reshape(reduced_shape(moved.shape, dx_axis, True))
+                    cast *= dsizes.reshape(
+                        reduced_shape(moved.shape, dx_axis, keepdims=True)
+                    )
             summed = unbroadcast(np.moveaxis(cast, (-2, -1), axes), x.shape)
             dx = as_dtype(summed, x.dtype)
     return wanted.deliver(dx)
@@ -505,7 +501,7 @@ def jvp(
         (None, "fro", "nuc", 0, 1, -1, 2, -2, np.inf, -np.inf, "<any number>"),
     )
     keepdims = bool(keepdims)
-    if not (ord != np.inf or reduced_size(x.shape, None) > 0):
+    if not (ord != np.inf or x.size > 0):
         raise ValueError("norm: needs ord != inf or x.size > 0")
     (x_dot,) = _OP.tangents(tangents, (x,))
     axes = norm_axes(ord, axis, x.ndim)
@@ -517,7 +513,7 @@ def jvp(
             else:
                 abs_x = x
             out = euclidean_norm(abs_x, axes, keepdims=keepdims)
-            kept = reduced_shape(x.shape, axes, True)
+            kept = reduced_shape(x.shape, axes, keepdims=True)
             length = out.reshape(kept)
             conjugate = (abs_x / fast_where(length == 0, 1, length)).conj()
             summed = unbroadcast(
@@ -532,7 +528,7 @@ def jvp(
                 else:
                     abs_x = x
                 out = euclidean_norm(abs_x, axes, keepdims=keepdims)
-                kept = reduced_shape(x.shape, axes, True)
+                kept = reduced_shape(x.shape, axes, keepdims=True)
                 length = out.reshape(kept)
                 conjugate = (abs_x / fast_where(length == 0, 1, length)).conj()
                 summed = unbroadcast(
@@ -547,7 +543,7 @@ def jvp(
                     out_dot = sizes_dot.sum(axes, keepdims=keepdims)
                 elif ord == np.inf:
                     out = sizes.max(axes, keepdims=keepdims)
-                    kept = reduced_shape(x.shape, axes, True)
+                    kept = reduced_shape(x.shape, axes, keepdims=True)
                     reshaped = out.reshape(kept)
                     hits = sizes == reshaped
                     ties_ = np.add.reduce(hits, axes, dtype=sizes.dtype, keepdims=True)
@@ -555,7 +551,7 @@ def jvp(
                     out_dot = times(summed, 1 / ties_).reshape(out.shape)
                 elif ord == -np.inf:
                     out = sizes.min(axes, keepdims=keepdims)
-                    kept = reduced_shape(x.shape, axes, True)
+                    kept = reduced_shape(x.shape, axes, keepdims=True)
                     reshaped = out.reshape(kept)
                     hits = sizes == reshaped
                     ties_ = np.add.reduce(hits, axes, dtype=sizes.dtype, keepdims=True)
@@ -567,7 +563,7 @@ def jvp(
                 else:
                     number = real_number(ord)
                     out = power_norm(sizes, number, axes, keepdims=keepdims)
-                    kept = reduced_shape(x.shape, axes, True)
+                    kept = reduced_shape(x.shape, axes, keepdims=True)
                     length = out.reshape(kept)
                     moves = np.logical_and(sizes != 0, length != 0)
                     ratio = fast_where(moves, np.abs(sizes), 1)
@@ -587,7 +583,7 @@ def jvp(
                 else:
                     abs_value = moved
                 length = euclidean_norm(abs_value, axis=(-2, -1))
-                kept = reduced_shape(moved.shape, (-2, -1), True)
+                kept = reduced_shape(moved.shape, (-2, -1), keepdims=True)
                 new_length = length.reshape(kept)
                 conjugate = (
                     abs_value / fast_where(new_length == 0, 1, new_length)
@@ -620,7 +616,7 @@ def jvp(
                     length_dot = np.add.reduce(sizes_dot, axis=-1)
                 elif ord > 0:
                     length = np.maximum.reduce(sizes, axis=-1)
-                    kept = reduced_shape(sizes.shape, -1, True)
+                    kept = reduced_shape(sizes.shape, -1, keepdims=True)
                     reshaped = length.reshape(kept)
                     hits = sizes == reshaped
                     ties_ = np.add.reduce(
@@ -630,7 +626,7 @@ def jvp(
                     length_dot = times(summed, 1 / ties_).reshape(length.shape)
                 else:
                     length = np.minimum.reduce(sizes, axis=-1)
-                    kept = reduced_shape(sizes.shape, -1, True)
+                    kept = reduced_shape(sizes.shape, -1, keepdims=True)
                     reshaped = length.reshape(kept)
                     hits = sizes == reshaped
                     ties_ = np.add.reduce(

@@ -222,8 +222,7 @@ def backward(
         if p == 2:
             entries /= fast_where(length == 0, 1, length)
             entries *= chosen
-            np.add(scaled, entries, out=entries)
-            dentries = np.asarray(entries)
+            dentries = np.asarray(np.add(scaled, entries, out=entries))
         else:
             if p == 1:
                 dsizes = unbroadcast(chosen, input.shape)

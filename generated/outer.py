@@ -33,7 +33,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, times
+from ._support.arrays import Array, as_dtype, times
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import float16_in_float32
 
@@ -49,8 +49,8 @@ _OP = Op(
 def forward(a: ArrayLike, b: ArrayLike) -> Array:
     """Return the output."""
     a, b = _OP.arrays(a, b)
-    left = a.reshape(reduced_size(a.shape, None))
-    right = b.reshape(reduced_size(b.shape, None))
+    left = a.reshape(a.size)
+    right = b.reshape(b.size)
     out: Array = np.expand_dims(left, 1) * right
     return out
 
@@ -64,8 +64,8 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     (a, b), wanted = _OP.accept(wrt, (a, b))
     a_shape = a.shape
     b_shape = b.shape
-    left = a.reshape(reduced_size(a.shape, None))
-    right = b.reshape(reduced_size(b.shape, None))
+    left = a.reshape(a.size)
+    right = b.reshape(b.size)
     out = np.expand_dims(left, 1) * right
     out_shape = out.shape
     left = left.copy("K") if "b" in wanted else left
@@ -92,10 +92,10 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
     da: Any = None
     db: Any = None
     if "a" in wanted:
-        right = b.reshape(reduced_size(b.shape, None))
+        right = b.reshape(b.size)
         da = (g @ right.conj()).reshape(a.shape)
     if "b" in wanted:
-        left = a.reshape(reduced_size(a.shape, None))
+        left = a.reshape(a.size)
         db = (left.conj() @ g).reshape(b.shape)
     return wanted.deliver(da, db)
 
@@ -105,9 +105,9 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
     a, b = _OP.floats(a, b)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
-    count = reduced_size(a.shape, None)
+    count = a.size
     left = a.reshape(count)
-    shape = (reduced_size(b.shape, None),)
+    shape = (b.size,)
     right = b.reshape(shape)
     expanded = np.expand_dims(left, 1)
     out = expanded * right

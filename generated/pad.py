@@ -132,8 +132,7 @@ def backward(
         g_part = g[unpadded(array.shape, pad_width)]
     else:
         sources = pad_sources(array.shape, pad_width, mode)
-        scattered = scatter_add(g, sources, (reduced_size(array.shape, None),))
-        g_part = scattered.reshape(array.shape)
+        g_part = scatter_add(g, sources, (array.size,)).reshape(array.shape)
     darray = unbroadcast_copy(g_part, array.shape)
     return wanted.deliver(darray)
 
@@ -161,7 +160,7 @@ def jvp(
         out = array.reshape(-1)[pad_sources(array.shape, pad_width, mode)]
         sources = pad_sources(array.shape, pad_width, mode)
         out_part_shape = array.shape
-        shape = (reduced_size(array.shape, None),)
+        shape = (array.size,)
     summed = unbroadcast(as_dtype(array_dot, out.dtype), out_part_shape)
     if mode == "constant":
         out_dot = np.zeros_like(out)

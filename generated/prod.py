@@ -19,7 +19,7 @@ Tangent:
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis and set of axes; every value of dtype and keepdims. Assumes the trusted
-primitives `product_of_others`, `unbroadcast`.
+primitive `product_of_others`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -32,7 +32,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
+from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype
@@ -84,8 +84,7 @@ def vjp(
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
         others = product_of_others(a if dtype is None else as_dtype(a, dtype), axis)
-        product = g.reshape(reduced_shape(a.shape, axis, True)) * others.conj()
-        da = unbroadcast(product, a.shape)
+        da = g.reshape(reduced_shape(a.shape, axis, keepdims=True)) * others.conj()
         return wanted.deliver(da)
 
     return out, pullback
@@ -109,8 +108,7 @@ def backward(
     out = np.prod(a, axis, dtype=dtype, keepdims=keepdims)
     g = _OP.cotangent(g, out.shape, out.dtype)
     others = product_of_others(a if dtype is None else as_dtype(a, dtype), axis)
-    product = g.reshape(reduced_shape(a.shape, axis, True)) * others.conj()
-    da = unbroadcast(product, a.shape)
+    da = g.reshape(reduced_shape(a.shape, axis, keepdims=True)) * others.conj()
     return wanted.deliver(da)
 
 

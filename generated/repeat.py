@@ -103,7 +103,7 @@ def backward(
     out = np.repeat(a, repeats, axis)
     g = _OP.cotangent(g, out.shape, a.dtype)
     if axis is None or a.ndim == 0:
-        count = reduced_size(a.shape, None)
+        count = a.size
         scattered = scatter_add(g, repeat_sources(count, repeats), (count,))
         da = scattered.reshape(a.shape)
     else:

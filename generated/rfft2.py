@@ -115,7 +115,7 @@ def backward(
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
     over = transform_axes(a.ndim, s, axes)
     g_shape = transform_shape("rfft", a.shape, s, axes)
-    g = _OP.cotangent(g, g_shape, spectrum_dtype(a.dtype, True))
+    g = _OP.cotangent(g, g_shape, spectrum_dtype(a.dtype, is_complex=True))
     lengths = transform_lengths(a.shape, s, over)
     share = 1 / multiplicity(lengths[-1], over[-1], a.ndim)
     g_times_share = g * share

@@ -241,14 +241,14 @@ def vjp(
                 dweights *= new_kept
                 dweights *= np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
             dweights -= broadcast_dot(dweights, weights, -1)
-            np.multiply(weights, dweights, out=dweights)
-            dweights -= weights * broadcast_sum(dweights, axis=-1)
+            dscores = np.multiply(weights, dweights, out=dweights)
+            dscores -= weights * broadcast_sum(dscores, axis=-1)
         if "query" in wanted:
-            product = dweights @ key
+            product = dscores @ key
             product *= factor
             dquery = unbroadcast(product, factor_times_query.shape)
         if "key" in wanted:
-            dkey = unbroadcast(dweights.mT @ factor_times_query, key.shape)
+            dkey = unbroadcast(dscores.mT @ factor_times_query, key.shape)
         if "value" in wanted:
             dvalue = unbroadcast(kept.mT @ g, value.shape)
         return wanted.deliver(dquery, dkey, dvalue)
@@ -342,14 +342,14 @@ def backward(
                 )
                 dweights *= dweights_factor
             dweights -= broadcast_dot(dweights, weights, -1)
-            np.multiply(weights, dweights, out=dweights)
-            dweights -= weights * broadcast_sum(dweights, axis=-1)
+            dscores = np.multiply(weights, dweights, out=dweights)
+            dscores -= weights * broadcast_sum(dscores, axis=-1)
         if "query" in wanted:
-            product = dweights @ key
+            product = dscores @ key
             product *= factor
             dquery = unbroadcast(product, query.shape)
         if "key" in wanted:
-            dkey = unbroadcast(dweights.mT @ factor_times_query, key.shape)
+            dkey = unbroadcast(dscores.mT @ factor_times_query, key.shape)
         if "value" in wanted:
             dvalue = unbroadcast(kept.mT @ g, value.shape)
     return wanted.deliver(dquery, dkey, dvalue)

@@ -88,8 +88,8 @@ def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         factor = np.asarray(np.exp(input))
         factor += 1
         np.divide(1, factor, out=factor)
-        out *= factor
-    return wanted.deliver(out)
+        dinput = np.multiply(out, factor, out=out)
+    return wanted.deliver(dinput)
 
 
 @float16_in_float32

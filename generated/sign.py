@@ -93,11 +93,11 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         if x.dtype.kind == "c":
             out *= out
             out *= g.conj()
-            np.subtract(g, out, out=out)
+            across = np.subtract(g, out, out=out)
             denominator = np.abs(x)
             denominator *= 2
-            out /= denominator
-            dx = fast_where(x == 0, 0, out)
+            across /= denominator
+            dx = fast_where(x == 0, 0, across)
         else:
             dx = np.zeros_like(x)
     return wanted.deliver(dx)

@@ -115,8 +115,8 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
     phase, logarithm = np.linalg.slogdet(a)
     out: Any = named_outputs((phase, logarithm), ("sign", "logabsdet"))
     slope = np.add.reduce(times(a_dot, np.linalg.inv(a).mT), axis=(-2, -1))
-    out_dot: Any = (
-        times(slope.imag * 1j, phase) if a.dtype.kind == "c" else np.zeros_like(phase),
-        slope.real,
+    product = (
+        times(slope.imag * 1j, phase) if a.dtype.kind == "c" else np.zeros_like(phase)
     )
+    out_dot: Any = (product, slope.real)
     return out, _OP.cotangents(out_dot, out)

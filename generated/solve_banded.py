@@ -58,7 +58,14 @@ def forward(l_and_u: Any, ab: ArrayLike, b: ArrayLike) -> Array:
     l_and_u = as_plain("l_and_u", l_and_u)
     _OP.check_shapes(ab.shape, b.shape)
     layout = general_layout(l_and_u, ab.shape[-2])
-    x = banded_solve(ab, b[:, None] if b.ndim == 1 else b, "N", False, False, layout)
+    x = banded_solve(
+        ab,
+        b[:, None] if b.ndim == 1 else b,
+        "N",
+        lower=False,
+        unit_diagonal=False,
+        layout=layout,
+    )
     out: Array = x[..., 0] if b.ndim == 1 else x
     return out
 
@@ -77,7 +84,14 @@ def vjp(
     b_ndim = b.ndim
     b_shape = b.shape
     layout = general_layout(l_and_u, ab.shape[-2])
-    x = banded_solve(ab, b[:, None] if b.ndim == 1 else b, "N", False, False, layout)
+    x = banded_solve(
+        ab,
+        b[:, None] if b.ndim == 1 else b,
+        "N",
+        lower=False,
+        unit_diagonal=False,
+        layout=layout,
+    )
     out = x[..., 0] if b.ndim == 1 else x
     out_shape = out.shape
     ab = ab.copy("K")
@@ -89,10 +103,17 @@ def vjp(
             size = ab.shape[-2]
         g = _OP.cotangent(g, out_shape, ab.dtype)
         y = banded_solve(
-            ab, g[..., None] if b_ndim == 1 else g, "C", False, False, layout
+            ab,
+            g[..., None] if b_ndim == 1 else g,
+            "C",
+            lower=False,
+            unit_diagonal=False,
+            layout=layout,
         )
         if "ab" in wanted:
-            bands = band_product(-y, x.conj(), size, False, layout, False)
+            bands = band_product(
+                -y, x.conj(), size, lower=False, layout=layout, skip_diagonal=False
+            )
             dab = unbroadcast(bands, ab.shape)
         if "b" in wanted:
             db = unbroadcast(y[..., 0] if b_ndim == 1 else y, b_shape)
@@ -116,12 +137,26 @@ def backward(
     g_size = ab.shape[-1]
     g_shape = matmul_shape((*ab.shape[:-2], g_size, g_size), b.shape)
     g = _OP.cotangent(g, g_shape, ab.dtype)
-    y = banded_solve(ab, g[..., None] if b.ndim == 1 else g, "C", False, False, layout)
+    y = banded_solve(
+        ab,
+        g[..., None] if b.ndim == 1 else g,
+        "C",
+        lower=False,
+        unit_diagonal=False,
+        layout=layout,
+    )
     if "ab" in wanted:
         x = banded_solve(
-            ab, b[:, None] if b.ndim == 1 else b, "N", False, False, layout
+            ab,
+            b[:, None] if b.ndim == 1 else b,
+            "N",
+            lower=False,
+            unit_diagonal=False,
+            layout=layout,
         )
-        bands = band_product(-y, x.conj(), size, False, layout, False)
+        bands = band_product(
+            -y, x.conj(), size, lower=False, layout=layout, skip_diagonal=False
+        )
         dab = unbroadcast(bands, ab.shape)
     if "b" in wanted:
         db = unbroadcast(y[..., 0] if b.ndim == 1 else y, b.shape)
@@ -138,10 +173,21 @@ def jvp(
     _OP.check_shapes(ab.shape, b.shape)
     ab_dot, b_dot = _OP.tangents(tangents, (ab, b))
     layout = general_layout(l_and_u, ab.shape[-2])
-    x = banded_solve(ab, b[:, None] if b.ndim == 1 else b, "N", False, False, layout)
+    x = banded_solve(
+        ab,
+        b[:, None] if b.ndim == 1 else b,
+        "N",
+        lower=False,
+        unit_diagonal=False,
+        layout=layout,
+    )
     out = x[..., 0] if b.ndim == 1 else x
-    moved = banded_matmul(ab_dot, x, False, False, layout, False)
+    moved = banded_matmul(
+        ab_dot, x, transposed=False, lower=False, layout=layout, skip_diagonal=False
+    )
     sides = (b_dot[:, None] if b.ndim == 1 else b_dot) - moved
-    x_dot = banded_solve(ab, sides, "N", False, False, layout)
+    x_dot = banded_solve(
+        ab, sides, "N", lower=False, unit_diagonal=False, layout=layout
+    )
     out_dot = x_dot[..., 0] if b.ndim == 1 else x_dot
     return out, as_dtype(out_dot, out.dtype)

@@ -141,11 +141,10 @@ def vjp(
         if "a" in wanted:
             dfull = einsum_onto("...ik,...jk->...ij", a.shape, rows, columns)
             skip = 1 if unit_diagonal else 0
-            da = (
-                tril(dfull, -skip, overwrite=True)
-                if lower
-                else triu(dfull, skip, overwrite=True)
-            )
+            if lower:
+                da = tril(dfull, k=-skip, overwrite=True)
+            else:
+                da = triu(dfull, k=skip, overwrite=True)
         if "b" in wanted:
             db = unbroadcast(y[..., 0] if b_ndim == 1 else y, b_shape)
         return wanted.deliver(da, db)
@@ -196,9 +195,9 @@ def backward(
         dfull = einsum_onto("...ik,...jk->...ij", a.shape, rows, columns)
         skip = 1 if unit_diagonal else 0
         da = (
-            tril(dfull, -skip, overwrite=True)
+            tril(dfull, k=-skip, overwrite=True)
             if lower
-            else triu(dfull, skip, overwrite=True)
+            else triu(dfull, k=skip, overwrite=True)
         )
     if "b" in wanted:
         db = unbroadcast(y[..., 0] if b.ndim == 1 else y, b.shape)
@@ -225,7 +224,7 @@ def jvp(
     x = triangular_solve(a, b_matrix, trans, lower, unit_diagonal)
     out = x[..., 0] if b.ndim == 1 else x
     skip = 1 if unit_diagonal else 0
-    applied = tril(a_dot, -skip) if lower else triu(a_dot, skip)
+    applied = tril(a_dot, k=-skip) if lower else triu(a_dot, k=skip)
     if trans not in (0, "N"):
         applied = applied.mT if trans in (1, "T") else applied.conj().mT
     sides = (b_dot[:, None] if b.ndim == 1 else b_dot) - applied @ x

@@ -83,14 +83,12 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)
-        da = unbroadcast(
-            (
-                unsort_by(g, a.reshape(-1), 0).reshape(a.shape)
-                if axis is None
-                else unsort_by(g, a, axis)
-            ),
-            a.shape,
+        reshaped = (
+            unsort_by(g, a.reshape(-1), 0).reshape(a.shape)
+            if axis is None
+            else unsort_by(g, a, axis)
         )
+        da = unbroadcast(reshaped, a.shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -110,14 +108,12 @@ def backward(
     (a,), wanted = _OP.accept(wrt, (a,))
     check_choice("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
     g = _OP.cotangent(g, (a.size,) if axis is None else a.shape, a.dtype)
-    da = unbroadcast(
-        (
-            unsort_by(g, a.reshape(-1), 0).reshape(a.shape)
-            if axis is None
-            else unsort_by(g, a, axis)
-        ),
-        a.shape,
+    reshaped = (
+        unsort_by(g, a.reshape(-1), 0).reshape(a.shape)
+        if axis is None
+        else unsort_by(g, a, axis)
     )
+    da = unbroadcast(reshaped, a.shape)
     return wanted.deliver(da)
 
 

@@ -48,7 +48,7 @@ def forward(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> Any:
     (ary,) = _OP.arrays(ary)
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
-    out: Any = split_in_order(ary, indices_or_sections, axis, True)
+    out: Any = split_in_order(ary, indices_or_sections, axis, evenly=True)
     return out
 
 
@@ -66,7 +66,7 @@ def vjp(
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
     ary_shape = ary.shape
-    out: Any = split_in_order(ary, indices_or_sections, axis, True)
+    out: Any = split_in_order(ary, indices_or_sections, axis, evenly=True)
 
     def pullback(g: Any) -> Gradients:
         g = _OP.cotangents(g, out)
@@ -84,7 +84,7 @@ def backward(
     (ary,), wanted = _OP.accept(wrt, (ary,))
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
-    out: Any = split_in_order(ary, indices_or_sections, axis, True)
+    out: Any = split_in_order(ary, indices_or_sections, axis, evenly=True)
     g = _OP.cotangents(g, out)
     dary = unbroadcast(np.concatenate(g, axis), ary.shape)
     return wanted.deliver(dary)
@@ -99,6 +99,6 @@ def jvp(
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
     (ary_dot,) = _OP.tangents(tangents, (ary,))
-    out: Any = split_in_order(ary, indices_or_sections, axis, True)
-    out_dot: Any = split_in_order(ary_dot, indices_or_sections, axis, True)
+    out: Any = split_in_order(ary, indices_or_sections, axis, evenly=True)
+    out_dot: Any = split_in_order(ary_dot, indices_or_sections, axis, evenly=True)
     return out, _OP.cotangents(out_dot, out)

@@ -52,8 +52,7 @@ def forward(X: ArrayLike, force: str = "no", checks: bool = True) -> Array:
     _OP.check_shapes(X.shape)
     if force != "no" and (force == "tomatrix") != (X.ndim == 1):
         raise ValueError(
-            "squareform: needs force == 'no' or (force == 'tomatrix') == "
-            "(X.ndim == 1)"
+            "squareform: needs force == 'no' or (force == 'tomatrix') == (X.ndim == 1)"
         )
     places: Any = condensed_places(X, checks)
     rows: Any = places[0]
@@ -81,8 +80,7 @@ def vjp(
     _OP.check_shapes(X.shape)
     if force != "no" and (force == "tomatrix") != (X.ndim == 1):
         raise ValueError(
-            "squareform: needs force == 'no' or (force == 'tomatrix') == "
-            "(X.ndim == 1)"
+            "squareform: needs force == 'no' or (force == 'tomatrix') == (X.ndim == 1)"
         )
     X_ndim = X.ndim
     X_dtype = X.dtype
@@ -100,14 +98,12 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, X_dtype)
-        dX = unbroadcast(
-            (
-                scatter_add(g, (rows, columns), X_shape)
-                if X_ndim == 2
-                else g[rows, columns] + g[columns, rows]
-            ),
-            X_shape,
+        scattered = (
+            scatter_add(g, (rows, columns), X_shape)
+            if X_ndim == 2
+            else g[rows, columns] + g[columns, rows]
         )
+        dX = unbroadcast(scattered, X_shape)
         return wanted.deliver(dX)
 
     return out, pullback
@@ -129,8 +125,7 @@ def backward(
     _OP.check_shapes(X.shape)
     if force != "no" and (force == "tomatrix") != (X.ndim == 1):
         raise ValueError(
-            "squareform: needs force == 'no' or (force == 'tomatrix') == "
-            "(X.ndim == 1)"
+            "squareform: needs force == 'no' or (force == 'tomatrix') == (X.ndim == 1)"
         )
     places: Any = condensed_places(X, checks)
     rows: Any = places[0]
@@ -142,14 +137,12 @@ def backward(
         upper = scatter_add(X, (rows, columns), (count, count))
         out = upper + upper.T
     g = _OP.cotangent(g, out.shape, X.dtype)
-    dX = unbroadcast(
-        (
-            scatter_add(g, (rows, columns), X.shape)
-            if X.ndim == 2
-            else g[rows, columns] + g[columns, rows]
-        ),
-        X.shape,
+    scattered = (
+        scatter_add(g, (rows, columns), X.shape)
+        if X.ndim == 2
+        else g[rows, columns] + g[columns, rows]
     )
+    dX = unbroadcast(scattered, X.shape)
     return wanted.deliver(dX)
 
 
@@ -164,8 +157,7 @@ def jvp(
     _OP.check_shapes(X.shape)
     if force != "no" and (force == "tomatrix") != (X.ndim == 1):
         raise ValueError(
-            "squareform: needs force == 'no' or (force == 'tomatrix') == "
-            "(X.ndim == 1)"
+            "squareform: needs force == 'no' or (force == 'tomatrix') == (X.ndim == 1)"
         )
     (X_dot,) = _OP.tangents(tangents, (X,))
     places: Any = condensed_places(X, checks)

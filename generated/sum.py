@@ -75,10 +75,12 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
-        da = unbroadcast_copy(
-            g if axis is None else g.reshape(reduced_shape(a_shape, axis, True)),
-            a_shape,
+        cotangent_value = (
+            g
+            if axis is None
+            else g.reshape(reduced_shape(a_shape, axis, keepdims=True))
         )
+        da = unbroadcast_copy(cotangent_value, a_shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -100,9 +102,10 @@ def backward(
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
     g = _OP.cotangent(g, reduced_shape(a.shape, axis, keepdims), a.dtype)
-    da = unbroadcast_copy(
-        g if axis is None else g.reshape(reduced_shape(a.shape, axis, True)), a.shape
+    cotangent_value = (
+        g if axis is None else g.reshape(reduced_shape(a.shape, axis, keepdims=True))
     )
+    da = unbroadcast_copy(cotangent_value, a.shape)
     return wanted.deliver(da)
 
 

@@ -288,7 +288,7 @@ def jvp(
         log_density -= log_area
         out = np.exp(log_density)
         log_density -= log_scale
-        np.exp(log_density, out=log_density)
+        per_scale = np.exp(log_density, out=log_density)
         cosine = np.asarray(np.hypot(r, 1))
         np.divide(1, cosine, out=cosine)
         sine = r * cosine
@@ -304,7 +304,7 @@ def jvp(
         difference *= sine
         cosine *= cosine
         difference -= cosine
-        out_dot = times(scale_dot, times(log_density, difference))
+        out_dot = times(scale_dot, times(per_scale, difference))
         out_dot += times(df_dot, times(out / 2, out_dot_factor))
-        out_dot += times(loc_dot - x_dot, times(log_density, factor))
+        out_dot += times(loc_dot - x_dot, times(per_scale, factor))
     return out, as_dtype(out_dot, out.dtype)

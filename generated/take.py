@@ -96,7 +96,7 @@ def backward(
     out = a.take(indices, axis)
     g = _OP.cotangent(g, out.shape, a.dtype)
     if axis is None or a.ndim == 0:
-        da = scatter_add(g, indices, (reduced_size(a.shape, None),)).reshape(a.shape)
+        da = scatter_add(g, indices, (a.size,)).reshape(a.shape)
     else:
         da = scatter_add(g, along(indices, axis, a.ndim), a.shape)
     return wanted.deliver(da)

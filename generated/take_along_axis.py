@@ -85,8 +85,7 @@ def backward(
     out = np.take_along_axis(arr, indices, axis)
     g = _OP.cotangent(g, out.shape, arr.dtype)
     if axis is None:
-        scattered = scatter_add(g, indices, (reduced_size(arr.shape, None),))
-        darr = scattered.reshape(arr.shape)
+        darr = scatter_add(g, indices, (arr.size,)).reshape(arr.shape)
     else:
         darr = scatter_along_axis(g, indices, axis, arr.shape)
     return wanted.deliver(darr)

@@ -39,7 +39,7 @@ def forward(m: ArrayLike, k: float = 0) -> Array:
     (m,) = _OP.arrays(m)
     k = as_number("k", k)
     _OP.check_shapes(m.shape)
-    out: Array = triu(m, k)
+    out: Array = triu(m, k=k)
     return out
 
 
@@ -54,12 +54,12 @@ def vjp(m: ArrayLike, k: float = 0, *, wrt: Wrt = None) -> tuple[Array, Pullback
     _OP.check_shapes(m.shape)
     m_dtype = m.dtype
     m_shape = m.shape
-    out = triu(m, k)
+    out = triu(m, k=k)
     out_shape = out.shape
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, m_dtype)
-        dm = unbroadcast(triu(g, k), m_shape)
+        dm = unbroadcast(triu(g, k=k), m_shape)
         return wanted.deliver(dm)
 
     return out, pullback
@@ -71,9 +71,9 @@ def backward(g: ArrayLike, m: ArrayLike, k: float = 0, *, wrt: Wrt = None) -> Gr
     (m,), wanted = _OP.accept(wrt, (m,))
     k = as_number("k", k)
     _OP.check_shapes(m.shape)
-    out = triu(m, k)
+    out = triu(m, k=k)
     g = _OP.cotangent(g, out.shape, m.dtype)
-    dm = unbroadcast(triu(g, k), m.shape)
+    dm = unbroadcast(triu(g, k=k), m.shape)
     return wanted.deliver(dm)
 
 
@@ -84,6 +84,6 @@ def jvp(tangents: Any, m: ArrayLike, k: float = 0) -> tuple[Array, Array]:
     k = as_number("k", k)
     _OP.check_shapes(m.shape)
     (m_dot,) = _OP.tangents(tangents, (m,))
-    out = triu(m, k)
-    out_dot = triu(m_dot, k)
+    out = triu(m, k=k)
+    out_dot = triu(m_dot, k=k)
     return out, as_dtype(out_dot, out.dtype)

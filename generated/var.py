@@ -109,7 +109,8 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, total_shape, out_dtype)
-        scale = g.reshape(reduced_shape(centred.shape, axis, True)).real * 2 / freedom
+        product = g.reshape(reduced_shape(centred.shape, axis, keepdims=True)).real * 2
+        scale = product / freedom
         ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
         da = scale * (centred - ratio)
         return wanted.deliver(da)
@@ -145,7 +146,8 @@ def backward(
     total = terms.sum(axis, dtype=dtype, keepdims=keepdims)
     out = total / freedom
     g = _OP.cotangent(g, total.shape, out.dtype)
-    scale = g.reshape(reduced_shape(a.shape, axis, True)).real * 2 / freedom
+    product = g.reshape(reduced_shape(a.shape, axis, keepdims=True)).real * 2
+    scale = product / freedom
     ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
     da = scale * (centred - ratio)
     return wanted.deliver(da)

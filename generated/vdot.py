@@ -26,7 +26,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import float16_in_float32
 from ._support.products import dot
@@ -39,7 +39,7 @@ def forward(a: ArrayLike, b: ArrayLike) -> Array:
     """Return the output."""
     a, b = _OP.arrays(a, b)
     paired = b.reshape(a.shape)
-    shape = (reduced_size(a.shape, None),)
+    shape = (a.size,)
     out: Array = dot(a.conj().reshape(shape), paired.reshape(shape))
     return out
 
@@ -53,7 +53,7 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     (a, b), wanted = _OP.accept(wrt, (a, b))
     b_shape = b.shape
     paired = b.reshape(a.shape)
-    shape = (reduced_size(a.shape, None),)
+    shape = (a.size,)
     out = dot(a.conj().reshape(shape), paired.reshape(shape))
     a = a.copy("K") if "b" in wanted else a
     paired = paired.copy("K") if "a" in wanted else paired
@@ -93,7 +93,7 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     paired = b.reshape(a.shape)
     paired_dot = b_dot.reshape(a.shape)
-    shape = (reduced_size(a.shape, None),)
+    shape = (a.size,)
     reshaped = a.conj().reshape(shape)
     paired_reshaped = paired.reshape(shape)
     out = dot(reshaped, paired_reshaped)

@@ -38,15 +38,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import (
-    Array,
-    Axis,
-    as_dtype,
-    reduced_shape,
-    reduced_size,
-    times,
-    unbroadcast,
-)
+from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.choosing import fast_where
 from ._support.copies import deep_copy
@@ -66,7 +58,7 @@ def forward(
     (x,) = _OP.arrays(x)
     keepdims = bool(keepdims)
     check_choice("ord", ord, (0, 1, 2, np.inf, -np.inf, "<any number>"))
-    if not (ord != np.inf or reduced_size(x.shape, None) > 0):
+    if not (ord != np.inf or x.size > 0):
         raise ValueError("vector_norm: needs ord != inf or x.size > 0")
     if ord == 2:
         out: Array = euclidean_norm(
@@ -103,7 +95,7 @@ def vjp(
     (x,), wanted = _OP.accept(wrt, (x,))
     keepdims = bool(keepdims)
     check_choice("ord", ord, (0, 1, 2, np.inf, -np.inf, "<any number>"))
-    if not (ord != np.inf or reduced_size(x.shape, None) > 0):
+    if not (ord != np.inf or x.size > 0):
         raise ValueError("vector_norm: needs ord != inf or x.size > 0")
     if ord == 2:
         abs_x: Any = np.abs(x) if x.dtype.kind == "c" else x
@@ -130,7 +122,7 @@ def vjp(
         g = _OP.cotangent(g, out.shape, out.dtype)
         with Quiet():
             if ord == 2:
-                kept = reduced_shape(x.shape, axis, True)
+                kept = reduced_shape(x.shape, axis, keepdims=True)
                 length = out.reshape(kept)
                 product = kept_x / fast_where(length == 0, 1, length)
                 product *= g.reshape(kept)
@@ -140,10 +132,10 @@ def vjp(
             else:
                 if ord == 1:
                     if axis is not None:
-                        g = g.reshape(reduced_shape(x.shape, axis, True))
+                        g = g.reshape(reduced_shape(x.shape, axis, keepdims=True))
                     dsizes = as_dtype(unbroadcast(g, x.shape), sizes.dtype)
                 elif ord == np.inf or ord == -np.inf:
-                    kept = reduced_shape(x.shape, axis, True)
+                    kept = reduced_shape(x.shape, axis, keepdims=True)
                     hits = sizes == out.reshape(kept)
                     ties = np.add.reduce(hits, axis, dtype=out.dtype, keepdims=True)
                     dsizes = as_dtype(
@@ -152,7 +144,7 @@ def vjp(
                 elif ord == 0:
                     dsizes = np.zeros_like(sizes)
                 else:
-                    kept = reduced_shape(x.shape, axis, True)
+                    kept = reduced_shape(x.shape, axis, keepdims=True)
                     length = out.reshape(kept)
                     moves = np.logical_and(sizes != 0, length != 0)
                     ratio = fast_where(moves, length, 1)
@@ -183,7 +175,7 @@ def backward(
     (x,), wanted = _OP.accept(wrt, (x,))
     keepdims = bool(keepdims)
     check_choice("ord", ord, (0, 1, 2, np.inf, -np.inf, "<any number>"))
-    if not (ord != np.inf or reduced_size(x.shape, None) > 0):
+    if not (ord != np.inf or x.size > 0):
         raise ValueError("vector_norm: needs ord != inf or x.size > 0")
     with Quiet():
         if ord == 2:
@@ -206,7 +198,7 @@ def backward(
             sizes = np.asarray(sizes)
         g = _OP.cotangent(g, out.shape, out.dtype)
         if ord == 2:
-            kept = reduced_shape(x.shape, axis, True)
+            kept = reduced_shape(x.shape, axis, keepdims=True)
             length = out.reshape(kept)
             product = numerator / fast_where(length == 0, 1, length)
             product *= g.reshape(kept)
@@ -216,10 +208,10 @@ def backward(
         else:
             if ord == 1:
                 if axis is not None:
-                    g = g.reshape(reduced_shape(x.shape, axis, True))
+                    g = g.reshape(reduced_shape(x.shape, axis, keepdims=True))
                 dsizes = as_dtype(unbroadcast(g, x.shape), sizes.dtype)
             elif ord == np.inf or ord == -np.inf:
-                kept = reduced_shape(x.shape, axis, True)
+                kept = reduced_shape(x.shape, axis, keepdims=True)
                 hits = sizes == out.reshape(kept)
                 ties = np.add.reduce(hits, axis, dtype=out.dtype, keepdims=True)
                 dsizes = as_dtype(
@@ -228,7 +220,7 @@ def backward(
             elif ord == 0:
                 dsizes = np.zeros_like(sizes)
             else:
-                kept = reduced_shape(x.shape, axis, True)
+                kept = reduced_shape(x.shape, axis, keepdims=True)
                 length = out.reshape(kept)
                 moves = np.logical_and(sizes != 0, length != 0)
                 ratio = fast_where(moves, length, 1)
@@ -257,7 +249,7 @@ def jvp(
     (x,) = _OP.floats(x)
     keepdims = bool(keepdims)
     check_choice("ord", ord, (0, 1, 2, np.inf, -np.inf, "<any number>"))
-    if not (ord != np.inf or reduced_size(x.shape, None) > 0):
+    if not (ord != np.inf or x.size > 0):
         raise ValueError("vector_norm: needs ord != inf or x.size > 0")
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
@@ -268,7 +260,7 @@ def jvp(
             else:
                 abs_x = x
             out = euclidean_norm(abs_x, axis, keepdims=keepdims)
-            kept = reduced_shape(x.shape, axis, True)
+            kept = reduced_shape(x.shape, axis, keepdims=True)
             length = out.reshape(kept)
             conjugate = (abs_x / fast_where(length == 0, 1, length)).conj()
             summed = unbroadcast(
@@ -283,7 +275,7 @@ def jvp(
                 out_dot = sizes_dot.sum(axis, keepdims=keepdims)
             elif ord == np.inf:
                 out = sizes.max(axis, keepdims=keepdims)
-                kept = reduced_shape(x.shape, axis, True)
+                kept = reduced_shape(x.shape, axis, keepdims=True)
                 reshaped = out.reshape(kept)
                 hits = sizes == reshaped
                 ties = np.add.reduce(hits, axis, dtype=sizes.dtype, keepdims=True)
@@ -291,7 +283,7 @@ def jvp(
                 out_dot = times(summed, 1 / ties).reshape(out.shape)
             elif ord == -np.inf:
                 out = sizes.min(axis, keepdims=keepdims)
-                kept = reduced_shape(x.shape, axis, True)
+                kept = reduced_shape(x.shape, axis, keepdims=True)
                 reshaped = out.reshape(kept)
                 hits = sizes == reshaped
                 ties = np.add.reduce(hits, axis, dtype=sizes.dtype, keepdims=True)
@@ -303,7 +295,7 @@ def jvp(
             else:
                 number = real_number(ord)
                 out = power_norm(sizes, number, axis, keepdims=keepdims)
-                kept = reduced_shape(x.shape, axis, True)
+                kept = reduced_shape(x.shape, axis, keepdims=True)
                 length = out.reshape(kept)
                 moves = np.logical_and(sizes != 0, length != 0)
                 ratio = fast_where(moves, np.abs(sizes), 1)

@@ -44,7 +44,7 @@ def forward(ary: ArrayLike, indices_or_sections: Any) -> Any:
     """Return the output."""
     (ary,) = _OP.arrays(ary)
     _OP.check_shapes(ary.shape)
-    out: Any = split_in_order(ary, indices_or_sections, 0, True)
+    out: Any = split_in_order(ary, indices_or_sections, 0, evenly=True)
     return out
 
 
@@ -61,7 +61,7 @@ def vjp(
     (ary,), wanted = _OP.accept(wrt, (ary,))
     _OP.check_shapes(ary.shape)
     ary_shape = ary.shape
-    out: Any = split_in_order(ary, indices_or_sections, 0, True)
+    out: Any = split_in_order(ary, indices_or_sections, 0, evenly=True)
 
     def pullback(g: Any) -> Gradients:
         g = _OP.cotangents(g, out)
@@ -78,7 +78,7 @@ def backward(
     """Return the gradient. Keeps no state."""
     (ary,), wanted = _OP.accept(wrt, (ary,))
     _OP.check_shapes(ary.shape)
-    out: Any = split_in_order(ary, indices_or_sections, 0, True)
+    out: Any = split_in_order(ary, indices_or_sections, 0, evenly=True)
     g = _OP.cotangents(g, out)
     dary = unbroadcast(np.concatenate(g, 0), ary.shape)
     return wanted.deliver(dary)
@@ -90,6 +90,6 @@ def jvp(tangents: Any, ary: ArrayLike, indices_or_sections: Any) -> tuple[Any, A
     (ary,) = _OP.floats(ary)
     _OP.check_shapes(ary.shape)
     (ary_dot,) = _OP.tangents(tangents, (ary,))
-    out: Any = split_in_order(ary, indices_or_sections, 0, True)
-    out_dot: Any = split_in_order(ary_dot, indices_or_sections, 0, True)
+    out: Any = split_in_order(ary, indices_or_sections, 0, evenly=True)
+    out_dot: Any = split_in_order(ary_dot, indices_or_sections, 0, evenly=True)
     return out, _OP.cotangents(out_dot, out)

@@ -30,7 +30,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast_copy
+from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Pullback, Wrt
 from ._support.containers import split_like
 from ._support.copies import deep_copy
@@ -56,9 +56,7 @@ def forward(tup: Sequence[ArrayLike]) -> Array:
         parts = (
             *parts,
             tup_part.reshape(
-                tup_part.shape
-                if tup_part.ndim > 1
-                else (1, reduced_size(tup_part.shape, None))
+                tup_part.shape if tup_part.ndim > 1 else (1, tup_part.size)
             ),
         )
     out: Array = np.concatenate(parts, 0)
@@ -79,9 +77,7 @@ def vjp(tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         parts = (
             *parts,
             tup_part.reshape(
-                tup_part.shape
-                if tup_part.ndim > 1
-                else (1, reduced_size(tup_part.shape, None))
+                tup_part.shape if tup_part.ndim > 1 else (1, tup_part.size)
             ),
         )
     out = np.concatenate(parts, 0)
@@ -115,9 +111,7 @@ def backward(g: ArrayLike, tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> Grad
         parts = (
             *parts,
             tup_part.reshape(
-                tup_part.shape
-                if tup_part.ndim > 1
-                else (1, reduced_size(tup_part.shape, None))
+                tup_part.shape if tup_part.ndim > 1 else (1, tup_part.size)
             ),
         )
     out = np.concatenate(parts, 0)
@@ -142,11 +136,7 @@ def jvp(tangents: Any, tup: Sequence[ArrayLike]) -> tuple[Array, Array]:
     parts_dot: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        tup_part_shape = (
-            tup_part.shape
-            if tup_part.ndim > 1
-            else (1, reduced_size(tup_part.shape, None))
-        )
+        tup_part_shape = tup_part.shape if tup_part.ndim > 1 else (1, tup_part.size)
         parts = (*parts, tup_part.reshape(tup_part_shape))
         parts_dot = (*parts_dot, tup_dot[i].reshape(tup_part_shape))
     out = np.concatenate(parts, 0)

@@ -64,23 +64,34 @@ def vjp(x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         return blocks.vjp_of_each(vjp, wanted)
     y_shape = y.shape
     out = xlog1py(x, y)
-    argument = fast_where(np.logical_and(x == 0, y == -1), 0, y)
+    with Quiet():
+        argument = fast_where(np.logical_and(x == 0, y == -1), 0, y)
     x = x.copy("K") if "y" in wanted else x
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, argument.shape, x.dtype)
         dx: Any = None
         dy: Any = None
-        if "x" in wanted:
-            product = np.log1p(argument).conj()
-            product *= g
-            dx = unbroadcast(product, x.shape)
-        if "y" in wanted:
-            ratio = np.asarray(1 + argument)
-            np.divide(x, ratio, out=ratio)
-            product = ratio.conj()
-            product *= g
-            dy = unbroadcast(product, y_shape)
+        with Quiet():
+            if "x" in wanted:
+                if x.dtype.kind != "c":
+                    log1p_argument = np.log1p(argument)
+                else:
+                    rounded = 1 + argument
+                    log1p_argument = np.log(rounded)
+                    choice = np.asarray(rounded - 1)
+                    np.subtract(argument, choice, out=choice)
+                    choice /= rounded
+                    log1p_argument += fast_where(np.abs(argument) < 0.5, choice, 0)
+                g_times_log1p_argument = log1p_argument.conj()
+                g_times_log1p_argument *= g
+                dx = unbroadcast(g_times_log1p_argument, x.shape)
+            if "y" in wanted:
+                ratio = np.asarray(1 + argument)
+                np.divide(x, ratio, out=ratio)
+                product = ratio.conj()
+                product *= g
+                dy = unbroadcast(product, y_shape)
         return wanted.deliver(dx, dy)
 
     return out, pullback
@@ -92,20 +103,30 @@ def backward(g: ArrayLike, x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> Gr
     (x, y), wanted = _OP.accept(wrt, (x, y))
     if (x.size > BLOCK or y.size > BLOCK) and (blocks := Blocks.of(_OP, x=x, y=y)):
         return blocks.backward(backward, g, wanted)
-    g = _OP.cotangent(g, np.broadcast_shapes(x.shape, y.shape), x.dtype)
-    dx: Any = None
-    dy: Any = None
-    argument = fast_where(np.logical_and(x == 0, y == -1), 0, y)
-    if "x" in wanted:
-        product = np.log1p(argument).conj()
-        product *= g
-        dx = unbroadcast(product, x.shape)
-    if "y" in wanted:
-        argument += 1
-        np.divide(x, argument, out=argument)
-        product = argument.conj()
-        product *= g
-        dy = unbroadcast(product, y.shape)
+    with Quiet():
+        g = _OP.cotangent(g, np.broadcast_shapes(x.shape, y.shape), x.dtype)
+        dx: Any = None
+        dy: Any = None
+        argument = fast_where(np.logical_and(x == 0, y == -1), 0, y)
+        if "x" in wanted:
+            if x.dtype.kind != "c":
+                log1p_argument = np.log1p(argument)
+            else:
+                rounded = 1 + argument
+                log1p_argument = np.log(rounded)
+                choice = np.asarray(rounded - 1)
+                np.subtract(argument, choice, out=choice)
+                choice /= rounded
+                log1p_argument += fast_where(np.abs(argument) < 0.5, choice, 0)
+            g_times_log1p_argument = log1p_argument.conj()
+            g_times_log1p_argument *= g
+            dx = unbroadcast(g_times_log1p_argument, x.shape)
+        if "y" in wanted:
+            argument += 1
+            np.divide(x, argument, out=argument)
+            product = argument.conj()
+            product *= g
+            dy = unbroadcast(product, y.shape)
     return wanted.deliver(dx, dy)
 
 
@@ -117,9 +138,17 @@ def jvp(tangents: Any, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     with Quiet():
         out = xlog1py(x, y)
         argument = fast_where(np.logical_and(x == 0, y == -1), 0, y)
-        log1p_argument = np.log1p(argument)
+        if x.dtype.kind != "c":
+            factor = np.log1p(argument)
+        else:
+            rounded = 1 + argument
+            factor = np.log(rounded)
+            choice = np.asarray(rounded - 1)
+            np.subtract(argument, choice, out=choice)
+            choice /= rounded
+            factor += fast_where(np.abs(argument) < 0.5, choice, 0)
         argument += 1
         np.divide(x, argument, out=argument)
         out_dot = times(y_dot, argument)
-        out_dot += times(x_dot, log1p_argument)
+        out_dot += times(x_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

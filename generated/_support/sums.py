@@ -60,7 +60,7 @@ def unbroadcast_product(x: Any, y: Any, shape: Shape) -> Array:
         if is_real and given[-1:] == shape and x.size:
             sums: Array
             if x.ndim == 2 and x.size <= 256:
-                sums = np.vecdot(x, y, axis=0)
+                sums = np.vecdot(x.T, y.T)
             else:
                 sums = np.einsum("ij,ij->j", x.reshape(-1, *shape), y.reshape(-1, *shape))
             return sums
