@@ -109,18 +109,16 @@ class _Suspects:
         products = filter(self._factors, later)
         return descendants(self._graph, [x.results[0] for x in products], data_of)
 
-    def _selects(self, mask: Atom) -> bool:
-        """Whether a step that mixes entries takes it, perhaps in a list or as indices."""
-        for user in (x for x in self._layout.users[mask] if isinstance(x, Apply)):
-            if user.results[0] in self._needed:
-                return True
-            is_other_form = getattr(user.op, "noun", "") in _REFORMING
-            is_moved = {*map(moves_entries, ingredients(user.op))} == {True}
-            if (is_other_form or is_moved or works_entrywise(user)) and self._selects(
-                user.results[0]
-            ):
-                return True
-        return False
+    def _select(self, masks: Sequence[Atom]) -> bool:
+        """Whether a step that mixes entries takes one of them, perhaps in a list or as indices."""
+
+        def reformed(node: Apply) -> Sequence[Atom]:
+            is_moved = {*map(moves_entries, ingredients(node.op))} == {True}
+            is_other = getattr(node.op, "noun", "") in _REFORMING or works_entrywise(node)
+            return node.args * ((is_moved or is_other) and node.results[0] not in self._active)
+
+        forms = descendants(self._graph, masks, reformed)
+        return any(x.results[0] in self._needed for x in self._steps if forms.intersection(x.args))
 
     def _is_alone(self, step: Apply, corner: Corner) -> bool:
         """Whether its entries switch independently or never meet, and none other does elsewhere."""
@@ -140,7 +138,7 @@ class _Suspects:
             if is_even(step.op) and not self._twice and deep.isdisjoint(step.args):
                 continue
             corner = Corner(step, self._layout, self._switches, self._active, self._needed)
-            is_kink = corner.is_kink(1 + self._twice) or any(map(self._selects, corner.masks))
+            is_kink = corner.is_kink(1 + self._twice) or self._select(corner.masks)
             if is_kink and not self._is_alone(step, corner):
                 yield step, partial(_at_tie, step)
 

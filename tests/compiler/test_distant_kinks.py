@@ -59,6 +59,7 @@ LINEAR = {
     "indices": lambda x: (z := x @ BOTH)[(i := np.nonzero(z > 0)[0])] @ A[i],
     "threshold": lambda x, a=0.0: np.abs(x - a) * np.sign(x) @ SLOPE,
     "step": lambda x: np.heaviside(z := x @ BOTH, 0) * z @ A,
+    "pieces": lambda x: np.piecewise(z := x @ BOTH, [z > 0], [lambda t: t, 0]) @ A,
     "assignment": by_assignment,
     "two layers": lambda x: np.maximum(np.maximum(x @ BOTH, 0) @ np.eye(4), 0) @ A,
     "loop": over_signs,
