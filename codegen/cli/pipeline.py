@@ -69,7 +69,6 @@ def start_worker() -> None:
             os._exit(1)
 
     gc.freeze()  # what a worker inherits is never garbage
-    gc.set_threshold(10_000_000, 1)  # nor is much of what it makes, which its caches hold
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=follow_the_parent, daemon=True).start()
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 
 import numpy as np
@@ -80,7 +81,10 @@ class Trial(Sample):
         with mp.workdps(DIGITS[0]):
             value = self._here()[1]
         self.g = sampler.cotangent(value.shape, field_of(value))
-        self._slopes = Slopes(subject, call, self.g, self._here)
+
+    @cached_property
+    def _slopes(self) -> Slopes:
+        return Slopes(self._subject, self.call, self.g, self._here)
 
     @property
     def was_judged(self) -> bool:

@@ -47,12 +47,13 @@ def remembered(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def recall(*args: Any) -> Any:
         bits = [getattr(x, "_mpf_", None) or getattr(x, "_mpc_", x) for x in args]
-        key = mp.prec, id(_largest_argument.get()), *bits
-        if (value := known.get(key)) is None:
+        found, limit = known.get(key := (mp.prec, *bits)), _largest_argument.get()
+        # What was not too large under the lower limit is not under the higher.
+        if found is None or not (found[1] is limit or found[1] is _MODERATE):
             if len(known) >= _MOST_REMEMBERED:
                 known.clear()
-            value = known[key] = function(*args)
-        return value
+            found = known[key] = function(*args), limit
+        return found[0]
 
     return recall
 

@@ -15,7 +15,7 @@ from .dims import UNIT, Dim, Shape, flattened
 # The digits of the index into each axis.
 At = tuple[Indices, ...]
 # For a maker of tensors. Calls that spell one step in different ways then share all later steps.
-shared = lru_cache(maxsize=1 << 14, typed=True)
+shared = lru_cache(maxsize=4096, typed=True)
 
 
 class Field(enum.IntEnum):
