@@ -96,6 +96,26 @@ def stdtr_partial(df: Any, t: Any, n: Any) -> Array:
         return np.where(np.isinf(t), 0, -np.sign(t) * slope).astype(dtype)
 
 
+def gammainc_slope(a: Any, x: Any) -> Array:
+    """The derivative of gammainc in a."""
+    return gammainc_partial(a, x, 1)
+
+
+def betainc_slope_a(a: Any, b: Any, x: Any) -> Array:
+    """The derivative of betainc in a."""
+    return betainc_partial(a, b, x, 1, 0)
+
+
+def betainc_slope_b(a: Any, b: Any, x: Any) -> Array:
+    """The derivative of betainc in b."""
+    return betainc_partial(a, b, x, 0, 1)
+
+
+def stdtr_slope(df: Any, t: Any) -> Array:
+    """The derivative of stdtr in df."""
+    return stdtr_partial(df, t, 1)
+
+
 def _in_bessel_order(
     function: Callable[..., Any], v: Any, x: Any, n: Any, oscillates: bool
 ) -> Array:

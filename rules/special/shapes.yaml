@@ -24,7 +24,7 @@ gammainc_slope:
   inputs: [a, x]
   domain: x > 0
   limits: {float64: a >= 0.0014}
-  definition: gammainc_partial(a, x, 1)
+  definition: gammainc_slope(a, x)
   backward:
     a: g * gammainc_partial(a, x, 2)
     x: g * times(exp(xlogy(a - 1, x) - x - gammaln(a)), log(x) - digamma(a))
@@ -46,7 +46,7 @@ betainc_slope_a:
   inputs: [a, b, x]
   domain: x > 0 and x < 1
   limits: {float64: a >= 0.0014 and b >= 0.0014}
-  definition: betainc_partial(a, b, x, 1, 0)
+  definition: betainc_slope_a(a, b, x)
   backward:
     a: g * betainc_partial(a, b, x, 2, 0)
     b: g * betainc_partial(a, b, x, 1, 1)
@@ -60,7 +60,7 @@ betainc_slope_b:
   inputs: [a, b, x]
   domain: x > 0 and x < 1
   limits: {float64: a >= 0.0014 and b >= 0.0014}
-  definition: betainc_partial(a, b, x, 0, 1)
+  definition: betainc_slope_b(a, b, x)
   backward:
     a: g * betainc_partial(a, b, x, 1, 1)
     b: g * betainc_partial(a, b, x, 0, 2)
@@ -85,7 +85,7 @@ stdtr_slope:
   inputs: [df, t]
   limits:
     float64: df >= 0.0014 and (t == 0) | ((abs(t) >= 1e-140) & (abs(t) <= 1e130))
-  definition: stdtr_partial(df, t, 1)
+  definition: stdtr_slope(df, t)
   backward:
     df: g * stdtr_partial(df, t, 2)
     t: |
