@@ -35,6 +35,7 @@ from ..transforms.inline import inline
 from .memory import Memory, idle_tests
 from .questions import Questions
 from .rewrites import Site
+from .sinking import with_arms_filled
 
 Values = dict[Var, Atom]
 
@@ -73,7 +74,7 @@ def simplified(
     results = simplifier.copy(builder, block, params, {})
     graph = prune(_without_markers(builder.block(params, results), markers := Values()))
     if idle or not (idle := idle_tests(graph, types)):
-        return Typed(graph, types, markers)
+        return Typed(graph if types.weak else with_arms_filled(graph), types, markers)
     return simplified(graph, params, types, stated_copies, is_derived, idle)
 
 
