@@ -244,7 +244,7 @@ def apply_rule(
         for name, value in given.items()
     ]
     _check(context, rule, atoms)
-    (out,) = context.emit(_STOPPED if rule.is_stop else rule, *atoms)
+    (out,) = context.emit(_STOPPED if rule.is_stop and rule.is_shipped else rule, *atoms)
     if not spec.complex:  # this folds away unless the function is compiled for complex values
         first = next(x for x in rule.inputs if x not in spec.optional)
         judged = atoms[rule.arguments.index(first)] if rule.outputs or _transforms(rule) else out

@@ -254,7 +254,7 @@ class Expressions:
         try:
             bound = op.signature.bind(*args, **{k.arg or "": k.value for k in keywords})
         except TypeError as error:
-            primitive = PRIMITIVES.get(op.known_as)
+            primitive = PRIMITIVES.get(op.name)
             if primitive and len(primitive.signature.parameters) > len(op.signature.parameters):
                 return self._bind(node, primitive, args, keywords)  # it takes more than its rule
             raise self.error(node, f"{op.name}{op.signature}: {error}") from None

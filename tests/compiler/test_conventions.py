@@ -225,8 +225,42 @@ def shrunk(x):
 
 def test_a_python_rule_with_a_root_in_a_loop_has_a_gradient_at_zero():
     model = check(lambda x: np.sum(shrunk(x) ** 2), W)
-    with np.errstate(invalid="ignore"):
-        np.testing.assert_array_equal(model.grad(0 * W), 0 * W)
+    np.testing.assert_array_equal(model.grad(0 * W), 0 * W)
+
+
+def lifted(x):
+    return np.sum((x + np.sqrt(np.sum(x**2))) ** 2)
+
+
+def lifted_in_turn(x):
+    total = x[0]
+    for entry in x:
+        total = total + entry * np.sqrt(total**2 + entry**2)
+    return total - x[0]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("function", [lifted, lifted_in_turn])
+def test_the_slope_that_is_dropped_at_a_root_of_zero_does_not_warn(function):
+    model = check(function, W)
+    np.testing.assert_array_equal(model.grad(0 * W), 0 * W)
+    assert model.jvp(W, 0 * W)[1] == 0
+    assert np.isfinite(model.hvp(W, 0 * W)).all()
+
+
+@vjpgen.rule(inputs=["x"], frozen={"x": "True"})
+def held_double(x):
+    return 2 * x
+
+
+@held_double.backward
+def _(g, x):
+    return np.zeros_like(x)
+
+
+def test_a_rule_whose_input_is_frozen_keeps_its_value():
+    value, gradient = vjpgen.compile(lambda x: np.sum(x * held_double(x))).value_and_grad(W)
+    np.testing.assert_allclose([value, *gradient], [2 * W @ W, *(2 * W)])
 
 
 def test_a_module_of_the_users_may_be_called_without_its_rule_file(tmp_path, monkeypatch):

@@ -75,3 +75,11 @@ def test_a_rule_may_have_the_name_of_a_primitive(name):
     x = np.array([0.5, -1.0, 2.0])
     expected = 3 * np.where(x > 0, -2 * x / (1 + x * x) ** 2, 0)
     np.testing.assert_allclose(vjpgen.compile(total).grad(x), expected)
+
+
+def test_a_call_that_a_rule_cannot_take_goes_to_the_primitive_of_its_name():
+    op = module_of("""
+        max: {inputs: [a], definition: 2 * a}
+        op: {inputs: {x: n}, definition: "max(x, initial=0)"}
+    """)
+    assert op.forward([-1.0, -2.0]) == 0
