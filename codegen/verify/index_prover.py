@@ -109,11 +109,12 @@ def _knowing(values: Values, need: Requirement) -> Values:
 
 
 def _on_each_branch(cell: Cell, factor: Expr) -> list[Expr]:
-    """The factors that one with signs in it has, for each value of those."""
+    """What the sign of a factor with signs in it depends on, for each value of those."""
     signs = _top_signs(cell, factor)
     each = product((-1, 1), repeat=len(signs)) if 0 < len(signs) <= _MOST_NESTED else ()
     forms = (factor.xreplace(dict(zip(signs, values, strict=True))) for values in each)
-    return [x for form in map(sympify, forms) for x, _ in cell.real_factors(cell.adopt(form))[1]]
+    found = (_top_signs(cell, cell.sign(cell.adopt(sympify(form)))) for form in forms)
+    return [sign.argument for each_form in found for sign in each_form.values()]
 
 
 def _between_switches(claim: Claim, values: Values, nested: bool = False) -> tuple[Values, bool]:

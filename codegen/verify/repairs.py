@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import cached_property
 
 from ..errors import UserError
-from ..ir.graph import applications
+from ..ir.graph import Loop, applications, walk
 from ..passes.program import build_program
 from ..registry.rule import Rule
 from ..stable.mending import CONVENTIONS, Convention
 from ..stable.proposals import Proposal, Proposer
 from ..stable.reading import Unreadable
+from ..transforms.inline import inline
 from .claims import CALL_ERRORS, Subject
 from .corrections import variant, written_backward
 from .deadline import OutOfTime, deadline
@@ -46,9 +47,15 @@ class Repairs:
         self._unrefuted: Verification | None = None
 
     @cached_property
+    def _mends_forward(self) -> bool:
+        """No formula says the backward of a loop, so it is derived from a mended forward."""
+        steps = walk(inline(self._rule.formulas.definition).nodes)
+        return self.parts == ["backward"] and any(isinstance(step, Loop) for step in steps)
+
+    @cached_property
     def _proposer(self) -> Proposer:
         """A written backward may read the values that the definition names."""
-        keeps = self.parts == ["forward"]
+        keeps = self.parts == ["forward"] or self._mends_forward
         return Proposer(self._rule if keeps else variant(self._rule, **_UNWRITTEN))
 
     def _formulas(self, proposal: Proposal, stable: bool) -> dict[str, str]:
@@ -57,6 +64,8 @@ class Repairs:
             backward = written_backward(
                 variant(self._rule, None, **_UNWRITTEN | {"forward": proposal.forward})
             )
+            if not (backward or stable) and self._mends_forward:
+                return {"forward": proposal.forward}
         has_forward &= stable or not backward
         found = {"forward": has_forward and proposal.forward, "backward": backward}
         return {part: text for part in self.parts if (text := found[part])}

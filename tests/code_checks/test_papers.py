@@ -86,6 +86,39 @@ op:
     np.testing.assert_allclose(derived_module(rule).backward(1.0, [1.0, 0.0]), [-2, -np.pi])
 
 
+@pytest.mark.parametrize(
+    "forward",
+    ["sum(arccos(x)**2)", "t = 0\n    for i in range(len(x)): t += arccos(x[i])**2\n    t"],
+)
+def test_so_does_a_loop_with_a_written_forward(forward):
+    rule = f"""
+op:
+  inputs: {{x: t}}
+  domain: abs(x) <= 1
+  definition: |
+    total = 0.0
+    for i in range(len(x)):
+        total = total + arccos(x[i])**2
+    total
+  forward: |
+    {forward}
+"""
+    np.testing.assert_allclose(derived_module(rule).backward(1.0, [1.0, 0.0]), [-2, -np.pi])
+
+
+@pytest.mark.parametrize(
+    ("keys", "size", "z"),
+    [
+        ("inputs: {z: n}", "norm(z)", [0.6, 0.8]),
+        ("inputs: [z], complex: true", "abs(z)", 0.6 + 0.8j),
+    ],
+)
+def test_a_clipped_objective_of_a_length_is_proved(keys, size, z):
+    ours = derived_module(f"op: {{{keys}, definition: 'minimum({size}, clip({size}, 0.8, 1.2))'}}")
+    z = np.array(z)
+    np.testing.assert_allclose([ours.backward(1.0, k * z) for k in (0.5, 1, 2)], [z, z, 0 * z])
+
+
 def test_a_loop_that_needs_an_optional_input_gets_stable_steps():
     rule = """
 op:

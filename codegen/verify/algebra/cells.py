@@ -99,6 +99,10 @@ class Cell(Ring):
             raise Pole
         return ZERO
 
+    def as_number(self, expr: Expr) -> Expr:
+        equals = (expr - factor for factor, sign in self.path if sign == 0)
+        return next((x for x in equals if x.is_Rational), expr)
+
     def is_zero(self, expr: Expr) -> bool:
         numerator = self.numerator(expr)
         while self.table.wholes and (longer := opened(self, numerator)) is not None:

@@ -68,7 +68,8 @@ class Magnitude(Unary):
     inverts_itself = True
 
     def changed(self, change: Change, exponent: Expr) -> Expr:
-        return root(change.ring, change.of_real_value()(self.argument), exponent)
+        argument = change.of_real_value()(self.argument)
+        return root(change.ring, change.ring.as_number(argument), exponent)
 
     def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
         whole = sympy.floor(exponent)

@@ -140,6 +140,10 @@ class Ring:
         """What stands for 1 / 0. Proofs show first that no such value is ever used."""
         return ZERO
 
+    def as_number(self, expr: Expr) -> Expr:
+        """Its value if that is one number in the whole region, and otherwise itself."""
+        return expr
+
     def atom(self, atom: Atom) -> Expr:
         symbol = self.table.symbol(atom)
         return self.solved.get(symbol, symbol)
