@@ -181,9 +181,12 @@ class Reader:
         match target:
             case ast.Name(name):
                 scope[name] = held
-            case ast.Tuple(targets):
+            case ast.Tuple(targets) if isinstance(held.value, tuple):
                 for inner, item in zip(targets, self.items(held), strict=True):
                     self._assign(inner, item, scope)
+            case ast.Tuple(targets):  # such as the factors of a matrix that is only a symbol
+                for place, inner in enumerate(targets):
+                    self._assign(inner, self._apply("getitem", held, Held(place)), scope)
             case _:
                 raise Unreadable(ast.unparse(target))
 

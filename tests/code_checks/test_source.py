@@ -159,3 +159,11 @@ op:
     found = verification(Subject(program_of(read_rule(rule))))
     assert found.report.holds
     assert "out is nan" in audited(found, draft(found.subject.program)).detail
+
+
+def test_factors_that_are_unpacked_are_followed_on_every_path():
+    program = program_of(built_in_rules()["qr"])
+    subject, text = Subject(program), draft(program)
+    assert matches_on_every_path(subject, Loaded(text), "forward")
+    swapped = text.replace("q, r = np.linalg.qr(", "r, q = np.linalg.qr(")
+    assert not matches_on_every_path(subject, Loaded(swapped), "forward")
