@@ -28,6 +28,7 @@ from .tracing import Traced
 
 # Where the backward starts. It is taken out again.
 BOUNDARY = External(template="None", effect=True, discrete=True, starts_backward=True)
+_DETERMINED = External(template="require_determined(_0, _1)", effect=True, discrete=True)
 
 
 def _start_of(graph: Block) -> int:
@@ -40,6 +41,16 @@ def acts(node: Apply) -> bool:
     if not (isinstance(op, External) and op.effect):
         return False
     return not op.discrete or op.noun == "seed" or op.is_foreign or bool(op.refusal)
+
+
+def may_complete_a_basis(graph: Block) -> bool:
+    """Forward mode cannot tell whether an output depends on the spare columns of a full `svd`."""
+    for node in applications(graph):
+        if node.op.known_as == "svd" and Const(False) not in node.args[1:3]:
+            return True
+        if (meaning := getattr(node.op, "meaning", None)) and may_complete_a_basis(meaning):
+            return True
+    return False
 
 
 def _is_aside(node: Node, aside: str) -> bool:
@@ -177,7 +188,11 @@ class Derivatives:
     def jvp(self) -> Typed:
         """Also takes the tangents, and also gives one for each output."""
         graph = self._tangent_graph(keep_rules=False)
-        graph = replace(graph, results=(*graph.results, *graph.results[: self._count]))
+        builder, outputs = Builder(), graph.results[: self._count]
+        for pair in zip(outputs, graph.results[self._count :], strict=True):
+            if may_complete_a_basis(self._graph):
+                builder.emit(_DETERMINED, pair)
+        graph = Block(graph.params, (*graph.nodes, *builder.nodes), (*graph.results, *outputs))
         typed = self._typed(self._taking_tangents(graph))
         return replace(typed, graph=delivered(typed.graph, typed.types, self._count, ()))
 

@@ -17,7 +17,7 @@ from ..transforms.batching import batched
 from ..transforms.reverse import Cotangents, Pullback
 from ..transforms.sparsity import Sparsity
 from ..transforms.varying import Seeding
-from .derivatives import BOUNDARY, Derivatives, acts, finished, without
+from .derivatives import BOUNDARY, Derivatives, acts, finished, may_complete_a_basis, without
 from .seeds import direction_type
 from .tracing import Traced
 
@@ -103,7 +103,7 @@ class Matrices(Derivatives):
     @cached_property
     def has_forward_mode(self) -> bool:
         try:
-            return bool(self._tangent_graph(keep_rules=False))
+            return not may_complete_a_basis(self._graph) and bool(self._tangent_graph(False))
         except UserError:
             return False
 

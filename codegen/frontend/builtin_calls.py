@@ -14,7 +14,7 @@ from . import standard
 from .classes import own_class, special_method
 from .constants import constant_call
 from .context import Context
-from .iteration import known_items, listed_ahead
+from .iteration import known_items, listed_ahead, unwrapped
 from .links import links_of
 from .objects import HANDLERS, Handler
 from .operators import gathered, joined
@@ -43,7 +43,7 @@ def _range(context: Context, args: Sequence[Value], _: Keywords) -> Value | None
 
 
 def _collect(context: Context, args: Sequence[Value], sort: Sort) -> Value:
-    value = args[0] if args else Tupled(())
+    value = unwrapped(context, args[0]) if args else Tupled(())
     is_open = isinstance(value, Cell | Tupled) and context.sort(value) is not Sort.DICT
     if not is_open:
         value = context.call(containers.collected, value)
@@ -80,7 +80,7 @@ def _reversed(context: Context, args: Sequence[Value], _: Keywords) -> Value:
     items = (
         args[0] if ordered or context.sort(args[0]) is Sort.RANGE else context.call(list, args[0])
     )
-    return get_item(context, items, Known(slice(None, None, -1)))
+    return Stream("reversed", (get_item(context, items, Known(slice(None, None, -1))),))
 
 
 def _zip(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
@@ -167,7 +167,7 @@ def _extreme(choose: Any) -> Handler:
             item and item.kind and item.is_(Is.SEQUENCE)
         )
         has_tuples = has_tuples or any(context.sort(x) in SEQUENCES for x in items)
-        if not (_has_key(keywords) or has_tuples):
+        if not (_has_key(keywords) or has_tuples or context.sort(given) is Sort.DICT):
             return None
         return context.call(containers.pick, Known(choose), given, **keywords)
 

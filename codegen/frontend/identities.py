@@ -9,7 +9,7 @@ from typing import Any
 
 from ..ir.builder import Builder, name_value
 from ..ir.external import External, constant_python
-from ..ir.graph import Atom, Const, Var
+from ..ir.graph import Apply, Atom, Const, Node, Var
 from .context import Context
 from .sorts import IMMUTABLE, NUMBERS, Sort
 from .values import Cell
@@ -25,6 +25,7 @@ _CAN_CHANGE = [
     constant_python("isinstance(_0, np.ndarray | list | dict)", "is_array"),
     constant_python("getattr(_0, 'ndim', isinstance(_0, list | dict)) > 0", "is_array"),
 ]
+_FORMS = ("squeeze", "reshape", "transpose", "astype", "operand")
 
 
 class Identity(External):
@@ -47,15 +48,33 @@ def identity_of(context: Context, value: Any) -> Atom:
     return context.builder.emit(_maker(len(trips)), [Const(value.serial), *trips], context.site)[0]
 
 
+def _maker_of(context: Context, atom: Atom) -> Node | None:
+    return context.builder.producers.get(atom) if isinstance(atom, Var) else None
+
+
+def _gives_numbers(node: Node | None) -> bool:
+    op = getattr(node, "op", None)
+    is_maker = getattr(op, "template", "").startswith(("np.copy(", "np.broadcast_to("))
+    return isinstance(op, External) and op.noun not in ("where", "tensordot") and not is_maker
+
+
+def _reshaped(context: Context, atom: Atom) -> Atom:
+    """What it is another form of. That is an array if this is, even one without axes."""
+    node = _maker_of(context, atom)
+    if not (isinstance(node, Apply) and isinstance(node.op, External) and node.args):
+        return atom
+    is_form = node.op.noun in _FORMS or node.op.template in ("_0.copy()", "_0.T", "_0.real")
+    return _reshaped(context, node.args[0]) if is_form else atom
+
+
 def is_computed(context: Context, value: Any) -> bool:
     """Whether it is a number if it has no axes, even where a rule gives an array for that."""
     if not isinstance(value, Cell) or context.sort(value) in IMMUTABLE:
         return True
     if value.is_computed is not None:
         return value.is_computed
-    node = context.builder.producers.get(getattr(context.state.get(value), "atom", Var()))
-    op = getattr(node, "op", None)
-    return isinstance(op, External) and op.noun != "where" and context.sort(value) is not Sort.ARRAY
+    node = _maker_of(context, getattr(context.state.get(value), "atom", Var()))
+    return _gives_numbers(node) and context.sort(value) is not Sort.ARRAY
 
 
 def is_same(context: Context, first: Cell, second: Cell) -> Atom:
@@ -85,7 +104,10 @@ def is_array(builder: Builder, atom: Atom, sort: Sort, computed: bool = False) -
 def can_change(context: Context, cell: Cell) -> Atom:
     atom, sort = context.state.get(cell).atom, context.sort(cell)
     cell.is_computed = computed = is_computed(context, cell)  # which a change leaves as it is
-    if sort in NUMBERS:
+    if sort is not Sort.ARRAY and (source := _reshaped(context, atom)) is not atom:
+        computed = _gives_numbers(_maker_of(context, source))
+        cell.is_computed, (found,) = False, context.emit(_CAN_CHANGE[computed], source)
+    elif sort in NUMBERS:
         found = is_array(context.builder, atom, sort, computed)
     else:
         (found,) = context.emit(_CAN_CHANGE[computed], atom)

@@ -43,7 +43,7 @@ def known_items(context: Context, value: Value) -> Sequence[Value] | None:
         return [*map(context.lift, value.obj)] if len(value.obj) <= _MOST_UNROLLED else None
     if not isinstance(value, Stream):
         return counted_items(context, value) if context.in_library else context.items(value)
-    if value.produce:
+    if value.produce or value.kind == "reversed":
         return None
     first = context.content(value.parts[0]) if value.parts else None
     if value.kind in ("items", "values"):
@@ -89,10 +89,20 @@ def _spend(context: Context, stream: Stream) -> None:
     context.state.set(stream.spent, Known(True))
 
 
+def unwrapped(context: Context, value: Value) -> Value:
+    """What is left of an iterator after `next`, or the sequence that `reversed` gives once."""
+    rest: Value = context.state.get(value.rest) if isinstance(value, Stream) else NO
+    if rest is not NO:
+        return rest
+    if isinstance(value, Stream) and value.kind == "reversed":
+        _spend(context, value)
+        return value.parts[0]
+    return value
+
+
 def _iterator_of(context: Context, value: Value) -> Value:
-    """What is left of a generator after `next`, or what an object's `__iter__` gives."""
-    if isinstance(value, Stream) and (rest := context.state.get(value.rest)) is not NO:
-        value = rest
+    """The same, or what an object's `__iter__` gives."""
+    value = unwrapped(context, value)
     if method := special_method(context, value, "__iter__"):
         value = context.call(method, value)
         if special_method(context, value, "__next__"):

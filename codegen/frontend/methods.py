@@ -212,11 +212,12 @@ def call_method(
         hint = suggestion(name, _METHODS) or "; pass in its result, or call a function instead"
         raise UserError(f"`.{name}()` is no method of an array, a container or a generator{hint}")
     piece, may_share = Piece(context), "copy" in keywords or (name == "astype" and len(args) > 4)
+    kind = _kind(context, args[0] if args else keywords.get("dtype")) if name == "astype" else ""
     draws = name in _DRAWS - _SPARSE_METHODS or (name == "power" and len(args) > 1)
     op = External(
         template=f"{piece.text(owner)}.{name}({piece.arguments(args, keywords)})",
         refusal=f"`.{name}()` has no gradient rule here",
-        discrete=name == "astype" and _rounds(context, args[0] if args else keywords.get("dtype")),
+        discrete=kind not in ("", "f", "c"),
         effect=draws,
         fresh=name == "astype" and not may_share,
         keeps_sparse=name not in ("toarray", "dot"),
@@ -226,7 +227,7 @@ def call_method(
     )
     may_be_container = name == "copy" and context.sort(owner) not in NUMBERS
     views = name in catalogue.VIEWING or may_share
-    result = emit_call(context, piece, op, name, meaning, views)
+    result = emit_call(context, piece, op, "text" if kind in ("S", "U") else name, meaning, views)
     if name == "copy" and isinstance(result, Cell) and isinstance(owner, Cell):
         if may_be_container:  # a list's copy holds the same items
             result.region.items.join(owner.region.items)
@@ -234,9 +235,9 @@ def call_method(
     return note_view(context, result, name, owner)
 
 
-def _rounds(context: Context, given: Value | None) -> bool:
+def _kind(context: Context, given: Value | None) -> str:
     dtype = context.plain(given) if given else None
     try:
-        return bool(dtype and np.dtype(dtype.obj).kind not in "fc")
+        return np.dtype(dtype.obj).kind if dtype else ""
     except TypeError as error:
         raise UserError(str(error)) from None

@@ -299,7 +299,7 @@ def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
     is_text = any(isinstance(getattr(x, "obj", None), str) for x in (left, right))
     external = External(
         template=f"{piece.text(left)} {symbol} {piece.text(right)}",
-        noun=_NOUNS.get(symbol, "value" if name else "mask"),
+        noun="text" if is_text and name else _NOUNS.get(symbol, "value" if name else "mask"),
         discrete=not name or is_text,
         fresh=True,
         elementwise=symbol != "@" and sorts.isdisjoint(SEQUENCES) and not is_text,

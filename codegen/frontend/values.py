@@ -210,7 +210,7 @@ class Choice:
 
 @dataclass(frozen=True, eq=False)
 class Stream:
-    """An iterator: `zip`, `enumerate`, `items`, `values`, or a generator, which has `produce`."""
+    """An iterator: `zip`, `enumerate`, `reversed`, `items`, `values`, or one with `produce`."""
 
     kind: str
     parts: tuple[Value, ...] = ()

@@ -136,3 +136,12 @@ def one_hot(like: Any, place: int) -> Any:
     found = np.zeros(np.shape(like), np.result_type(like, 0.0))
     found.flat[place] = 1
     return found[()]
+
+
+def require_determined(out: Any, tangent: Any) -> None:
+    for value, moved in zip(all_items(out), all_items(tangent), strict=False):
+        if np.any((moved != moved) & (value == value)):
+            raise ValueError(
+                "the tangent is NaN, as it is for what is made from columns of svd that only "
+                "complete a basis; pass full_matrices=False, or use vjp or jacobian"
+            )

@@ -14,7 +14,7 @@ from ..ir import types
 from ..ir.builder import Builder, keep, name_value
 from ..ir.calls import Gives
 from ..ir.external import constant_python
-from ..ir.flows import ancestors, descendants
+from ..ir.flows import ancestors, descendants, origins
 from ..ir.graph import (
     Apply,
     Atom,
@@ -32,8 +32,15 @@ from ..ir.liveness import prune
 from ..ir.primitives import PRIMITIVES
 from .activity import data_of
 from .corners import Corner
-from .definitions import ingredients, is_indexing, may_switch, opened, works_entrywise
-from .lengths import moves_entries, under_root
+from .definitions import (
+    ingredients,
+    is_indexing,
+    may_be_length,
+    may_switch,
+    opened,
+    works_entrywise,
+)
+from .lengths import may_be_root, moves_entries, under_root
 from .neighbours import Layout
 from .one_sided import tied_pairs
 from .switches import Print, Switches, is_even
@@ -60,6 +67,7 @@ _EITHER = _flag("_0 or _1")
 _MEET = _flag(_meeting([types.Type()] * 2), respelt=_meeting)
 _SHARED = _flag("np.sum(_0 == _1) > np.size(_1)")
 _REPEATS = _flag("np.unique(_0).size < np.size(_0)")
+_AMONG = _flag("np.isin(_0, _1).any()")
 _MARKER = _flag("_0", effect=True, aside="at_kink")
 
 
@@ -80,6 +88,29 @@ def _at_shared_extreme(step: Apply, builder: Builder) -> Sequence[Atom]:
 
     builder.copy(opened(step), step.args, note)
     return found
+
+
+def _at_knot(step: Apply, builder: Builder) -> Sequence[Atom]:
+    found: list[Atom] = []
+
+    def note(inner: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
+        if inner is builder and node.op.name == "knot_beside":
+            found.extend(inner.emit(_AMONG, [args[1], args[0]]))
+        return keep(inner, node, args)
+
+    builder.copy(opened(step), step.args, note)
+    return found
+
+
+def _is_only(node: Node | None, name: str) -> bool:
+    return isinstance(node, Apply) and {x.name for x in ingredients(node.op)} == {name}
+
+
+def _carried(node: Apply) -> Sequence[Atom]:
+    """The arguments in which it is linear."""
+    parts = ingredients(node.op)
+    is_linear = all(x.linear or moves_entries(x) or x.name == "divide" for x in parts)
+    return data_of(node)[: 1 if any(x.divides for x in parts) else None] * is_linear
 
 
 class _Suspects:
@@ -103,11 +134,27 @@ class _Suspects:
         return found if len(found) > 1 and any(x.linear for x in parts) else []
 
     def _after_layers(self, starts: Collection[Node]) -> set[Atom]:
-        """What is made from these steps through a matrix product."""
+        """What is made from these steps through a matrix product, up to the next of them.
+
+        Beyond that one, as in `abs(relu(z))`, a tie mostly holds all around the point.
+        """
         made = descendants(self._graph, [x.results[0] for x in starts], data_of)
         later = (x for x in self._steps if x.results[0] in made and not works_entrywise(x))
         products = filter(self._factors, later)
-        return descendants(self._graph, [x.results[0] for x in products], data_of)
+        ends = [x.results[0] for x in products]
+        return descendants(self._graph, ends, lambda x: () if x in starts else data_of(x))
+
+    def _in_parallel_loops(self, steps: Collection[Apply]) -> set[Apply]:
+        """Those that feed themselves in a later trip, beside another that they do not feed."""
+        before = origins(self._graph, data_of)
+        cyclic = [x for x in steps if any(x.results[0] in before(y) for y in data_of(x))]
+        return {x for x in cyclic if any(x.results[0] not in before(y.results[0]) for y in cyclic)}
+
+    def _signs_a_size(self, step: Apply) -> bool:
+        """Whether it is the `sign` in `sign(a) * abs(b)`, where a and b may be equal."""
+        users = (x for x in self._layout.users[step.results[0]] if isinstance(x, Apply))
+        makers = (self._layout.producers.get(y) for x in users for y in self._factors(x))
+        return _is_only(step, "sign") and any(_is_only(x, "abs") for x in makers)
 
     def _select(self, masks: Sequence[Atom]) -> bool:
         """Whether a step that mixes entries takes one of them, perhaps in a list or as indices."""
@@ -133,14 +180,30 @@ class _Suspects:
     def switches(self) -> Iterator[tuple[Node, _Watch]]:
         """Means of two slopes add up rightly, but not their products, as in a second layer."""
         steps = [x for x in self._steps if x in self._switches.places and may_switch(x.op)]
-        deep = self._after_layers([x for x in steps if data_of(x)])
+        sloped = {x for x in steps if data_of(x)}
+        deep, looped = self._after_layers(sloped), self._in_parallel_loops(sloped)
         for step in steps:
-            if is_even(step.op) and not self._twice and deep.isdisjoint(step.args):
+            is_first = deep.isdisjoint(step.args) and step not in looped
+            if is_even(step.op) and not self._twice and is_first:
                 continue
             corner = Corner(step, self._layout, self._switches, self._active, self._needed)
             is_kink = corner.is_kink(1 + self._twice) or self._select(corner.masks)
-            if is_kink and not self._is_alone(step, corner):
+            is_hidden = self._signs_a_size(step) and len(corner.leaves) > 1
+            if is_hidden or (is_kink and not self._is_alone(step, corner)):
                 yield step, partial(_at_tie, step)
+
+    def knots(self) -> Iterator[tuple[Node, _Watch]]:
+        """The corners of a broken line may cancel those of another step, or each other."""
+        lines = [x for x in self._steps if "knot_beside" in {y.name for y in ingredients(x.op)}]
+        for step in lines:
+            inner, is_alone = opened(step), len(lines) == 1 and not self._switches.places
+            calls = (x for x in applications(inner) if x.op.name == "knot_beside")
+            places = ancestors(inner, (y for x in calls for y in x.args[:2]), data_of)
+            moving = self._active & {
+                x for x, y in zip(step.args, inner.params, strict=True) if y in places
+            }
+            if moving and not (is_alone and moving <= {*self._inputs}):
+                yield step, partial(_at_knot, step)
 
     def rankings(self) -> Iterator[tuple[Node, _Watch]]:
         """Two ways to rank one array may settle its ties differently."""
@@ -163,29 +226,34 @@ class _Suspects:
 
     def roots(self) -> Iterator[tuple[Node, _Watch]]:
         """A root has slope 0 at 0, which is lost if it is squared again, as in `L @ L.T`."""
-
-        def carried(node: Apply) -> Sequence[Atom]:
-            parts = ingredients(node.op)
-            is_linear = all(x.linear or moves_entries(x) or x.name == "divide" for x in parts)
-            return data_of(node)[: 1 if any(x.divides for x in parts) else None] * is_linear
-
         under = {x: under_root(x, self._layout, self._active) for x in self._steps}
         roots = {step: value for step, value in under.items() if value}
-        scaled = descendants(self._graph, [x.results[0] for x in roots], carried)
+        scaled = descendants(self._graph, [x.results[0] for x in roots], _carried)
         arrays = (x.results[0] for x in self._steps if not works_entrywise(x))
-        mixed = descendants(self._graph, scaled.intersection(arrays), carried)
+        mixed = descendants(self._graph, scaled.intersection(arrays), _carried)
         squared: list[Atom] = []
         for step in self._steps:
             taken = [x for x in self._factors(step) or data_of(step) if x in scaled]
             is_sum = {x.name for x in ingredients(step.op)} <= {"add", "subtract", "divide"}
-            is_bent = not is_sum and not carried(step)
+            is_bent = not is_sum and not _carried(step)
             is_twice = len(taken) > 1 and bool(self._factors(step))
             is_beyond = not works_entrywise(step) or not mixed.isdisjoint(taken)
             squared += taken * ((is_bent or is_twice) and is_beyond)
-        sources = ancestors(self._graph, squared, carried)
+        sources = ancestors(self._graph, squared, _carried)
         for step, value in roots.items():
             if step.results[0] in sources:
                 yield step, partial(Builder.emit, op=_MEET, args=[value, Const(0)])
+
+    def lengths(self) -> Iterator[tuple[Node, _Watch]]:
+        """Two lengths that vanish together may have a smooth product, with a curvature."""
+        steps = (x for x in self._steps if may_be_length(x.op) or may_be_root(x.op))
+        lengths = {x.results[0]: x for x in steps if self._twice}
+        before = origins(self._graph, _carried)
+        for product in self._steps if len(lengths) > 1 else ():
+            sources = [lengths.keys() & before(x) for x in self._factors(product)]
+            if sum(map(bool, sources)) > 1 and len(found := set[Var]().union(*sources)) > 1:
+                for value in found:
+                    yield lengths[value], partial(Builder.emit, op=_MEET, args=[value, Const(0)])
 
 
 def _flagged(block: Block, flag: Atom, watches: dict[Node, _Watch]) -> Block:
@@ -217,7 +285,8 @@ def _flagged(block: Block, flag: Atom, watches: dict[Node, _Watch]) -> Block:
 def with_kink_flag(graph: Block, inputs: Sequence[Var], twice: bool) -> Block:
     """The same function, which sets the flag aside if any step needs one."""
     suspects = _Suspects(graph, inputs, twice)
-    watches = dict([*suspects.switches(), *suspects.rankings(), *suspects.roots()])
+    kinds = suspects.switches, suspects.knots, suspects.rankings, suspects.roots, suspects.lengths
+    watches = dict(pair for kind in kinds for pair in kind())
     if not watches:
         return graph
     flagged = _flagged(graph, Const(False), watches)

@@ -49,6 +49,13 @@ def by_arguments(x, a=0.0, *, b=0.0):
     return (ramp(x - a) - ramp(b - x)) @ SLOPE
 
 
+def side_by_side(x):
+    up, down = x, -x
+    for _ in range(len(x)):
+        up, down = np.maximum(up, 0), np.maximum(down, 0)
+    return (up - down) @ SLOPE
+
+
 # At 0, each has the slope of x @ SLOPE.
 LINEAR = {
     "where": layer,
@@ -64,6 +71,9 @@ LINEAR = {
     "two layers": lambda x: np.maximum(np.maximum(x @ BOTH, 0) @ np.eye(4), 0) @ A,
     "loop": over_signs,
     "branches": by_branches,
+    "later trips": side_by_side,
+    "knots": lambda x: np.interp(x @ BOTH, [-9, 0, 9], [0, 0, 9]) @ A,
+    "sign": lambda x: np.sign(x @ W) * np.abs(W.T @ x) @ A[:2],
     "arguments": by_arguments,
     "ranks": lambda x: (y := x * SLOPE)[np.argmax(y)] + y[y.argmin()],
 }
@@ -135,6 +145,7 @@ def test_inputs_of_every_form():
         (lambda x: max(x) * min(x), np.ones(2), 1 - np.eye(2)),
         (lambda x: np.sort(x)[0] ** 2 + x.max() ** 2, np.ones(2), 2 * np.eye(2)),
         (lambda x: np.sum(np.maximum(x @ BOTH, 0) ** 2), ZERO, 2 * W @ W.T),
+        (lambda x: np.linalg.norm(2 * x) * np.hypot(x[0], x[1]), ZERO, 4 * np.eye(2)),
     ],
 )
 def test_curvature_at_a_tie(f, x, hessian):
@@ -165,6 +176,44 @@ def test_a_real_kink_keeps_the_conventions():
     assert_array_equal(vjpgen.compile(by_arguments).grad(ZERO, 0.0, b=-1.0), 0)
     factor = vjpgen.compile(lambda v: np.sum(np.outer(np.sqrt(v), np.sqrt(v))))
     assert_allclose(factor.grad(np.array([0.0, 4.0])), [0, 1])  # the true slope is infinite
+
+
+def test_a_kink_in_a_narrow_cone_keeps_them_too():
+    first, second = np.array([[1.0, -1.0], [-1.2, 1.0]]), np.array([[-1.0], [-1.0]])
+
+    def f(x):
+        return np.sum(np.maximum(np.maximum(x @ first, 0) @ second + 0.1 * x[0], 0))
+
+    assert f(np.ones(2)) > 0 == f(SIGNS) == f(-SIGNS)
+    assert_allclose(vjpgen.compile(f).grad(ZERO), (first @ second[:, 0] / 2 + [0.1, 0]) / 2)
+
+
+def only_on_the_axis(x):
+    if x[1] != 0:
+        raise RuntimeError("off the axis")
+    return np.sum(ramp(x @ BOTH))
+
+
+def test_the_points_beside_may_be_refused_or_lie_across_a_jump():
+    assert_array_equal(vjpgen.compile(only_on_the_axis).grad(ZERO), 0)
+    rows, x = np.array([[0.0, 0.0], [1.0, 2.0]]), np.array([0.0, 1.0])
+    model = vjpgen.compile(lambda x: np.sum(ramp(rows @ x)) / np.count_nonzero(x))
+    for found in (model.grad(x), model.backward(1.0, x), model.jacobian(x)):
+        assert_array_equal(found, [1, 2])
+
+
+def test_a_steep_entry_leaves_the_others_right():
+    with np.errstate(divide="ignore"):
+        found = vjpgen.compile(lambda x: layer(x[:2]) + np.cbrt(x[2])).grad(np.zeros(3))
+    assert_allclose(found, [*SLOPE, np.inf])
+    model = vjpgen.compile(lambda x: layer(x[:2]) + 500 * x[2] ** 2)
+    assert_allclose(model.grad(np.float32([0, 0, 1])), [*SLOPE, 1000], 1e-4)
+
+
+def test_a_unit_that_is_off_costs_no_second_run(monkeypatch):
+    monkeypatch.delattr("vjpgen.support.kinks._true_entries")
+    model = vjpgen.compile(lambda x: np.sum(np.abs(np.maximum(np.maximum(x @ W, 0) @ W, 0))))
+    assert_allclose(model.grad(np.array([0.1, -1.0])), W[:, 1] * 3)
 
 
 def newton(a):

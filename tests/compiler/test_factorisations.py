@@ -37,3 +37,20 @@ def test_a_cotangent_that_turns_the_spare_columns_is_refused():
         svd.backward((g, None, None), a)
     with pytest.raises(ValueError, match="only complete a basis"):
         qr.backward((g, None), a, "complete")
+
+
+def test_forward_mode_through_the_spare_columns_of_svd_is_refused():
+    a, v = B[0], B[1]
+    with pytest.raises(ValueError, match="only complete a basis"):
+        vjpgen.compile(lambda a: np.linalg.svd(a)[0]).jvp(v, a)
+
+    def projector(a):
+        spare = linalg.svd(a)[0][:, 2:]
+        return spare @ spare.T
+
+    def leading(a):
+        return np.linalg.svd(a).U[:, :2]
+
+    by_rows = np.tensordot(vjpgen.compile(projector).jacobian(a), v)
+    for f, found in ((projector, by_rows), (leading, vjpgen.compile(leading).jvp(v, a)[1])):
+        np.testing.assert_allclose(found, (f(a + 1e-6 * v) - f(a - 1e-6 * v)) / 2e-6, 1e-5, 1e-7)

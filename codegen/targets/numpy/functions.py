@@ -130,10 +130,12 @@ class Writer:
         call = f"{name}({', '.join([*words, *(f'{x}=False' for x in flags)])})"
         call += "[1]" if name in ("value_and_grad", "jvp", "_vjp") else "[0]" * (name in PARTS)
         call += "[0]" * (name == "grad" and self._reading.has_aux)
-        template = f"across_kinks({derivative}, lambda {', '.join(wrt)}: {call}, {inputs})"
+        value = f"forward({self.header.passing(places)})" + "[0]" * self._reading.has_aux
+        taken = ", ".join([*wrt, *fixed] if name == "_vjp" else wrt)
+        both = f"lambda {taken}: {value}, lambda {taken}: {call}"
+        template = f"across_kinks({derivative}, {both}, {inputs})"
         if name == "_vjp":
-            make = f"lambda {', '.join([*wrt, *fixed])}: {call}"
-            template = f"pullback_across_kinks({derivative}, {make}, [{inputs}], [{others}])"
+            template = f"pullback_across_kinks({derivative}, {both}, [{inputs}], [{others}])"
         given = [*map(routine.value, (*graph.params[: len(names)], graph.params[-1]))]
         kept = routine.names.fresh(Wish(("slopes",), Claim.NAMED))
         if isinstance(found, ast.Name):
