@@ -127,12 +127,7 @@ class Edition:
                 namespace[part] = self._namespace(part, [*args])[part]
                 return namespace[part](first, *args)
 
-            def forward(*args: Any, **keywords: Any) -> Any:
-                found = self._namespace("forward", self._samples("forward", args, keywords))
-                return found["forward"](*args, **keywords)
-
             self._loaded[key] = namespace
-            namespace.setdefault("forward", forward)
             namespace.update({part: partial(on_demand, part) for part in MATRICES.get(name, ())})
             namespace.update({"_carefully": carefully} if name in _GROUPS["grad"] else {})
         return self._loaded[key]

@@ -150,7 +150,10 @@ class Project:
         found += [writer.shortcut("_carefully")] if "_carefully" in names else []
         found += [writer.jvp(derive.jvp())] if "jvp" in names else []
         found += (writer.gradient(x, self._product(x)) for x in ("hvp", "hessp") if x in names)
-        return found + matrices.functions(names)
+        found += matrices.functions(names)
+        if "forward" not in names and any("across_kinks(" in x for x in found):
+            found.append(writer.forward(derive.forward()))  # it tells a kink from a jump
+        return found
 
     def _written(self, names: Collection[str]) -> tuple[Writer, str]:
         kind = KernelWriter if self.request.target == "numba" else Writer

@@ -109,6 +109,11 @@ def test_a_file():
     assert_allclose(namespace["grad"](ZERO), SLOPE)
 
 
+def test_an_argument_may_hide_the_name_of_the_forward():
+    model = vjpgen.compile(lambda x, forward=1.0: layer(x * forward))
+    assert_allclose(model.grad(ZERO), SLOPE)
+
+
 def test_kernels():
     pytest.importorskip("numba")
     assert_allclose(vjpgen.compile(by_branches, target="numba").grad(ZERO), SLOPE)
