@@ -25,6 +25,7 @@ _CAN_CHANGE = [
     constant_python("isinstance(_0, np.ndarray | list | dict)", "is_array"),
     constant_python("getattr(_0, 'ndim', isinstance(_0, list | dict)) > 0", "is_array"),
 ]
+_HAS_NO_AXES = constant_python("np.ndim(_0) == 0", "is_number")
 _FORMS = ("squeeze", "reshape", "transpose", "astype", "operand")
 
 
@@ -65,6 +66,16 @@ def _reshaped(context: Context, atom: Atom) -> Atom:
         return atom
     is_form = node.op.noun in _FORMS or node.op.template in ("_0.copy()", "_0.T", "_0.real")
     return _reshaped(context, node.args[0]) if is_form else atom
+
+
+def refuse_reshaped_number(context: Context, cell: Cell) -> None:
+    """Of a NumPy number, `reshape(())` gives a number, but of one of Python's an array."""
+    node = _maker_of(context, getattr(context.state.get(cell), "atom", Const(None)))
+    match node:
+        case Apply(External(noun="reshape") as op, [source, *_]) if op.template.endswith("())"):
+            (test,) = context.emit(_HAS_NO_AXES, source)
+            message = "a reshaped number may or may not change in place; write `a = a + b`"
+            context.refuse_if(test, "Refusal", context.located(message))
 
 
 def is_computed(context: Context, value: Any) -> bool:

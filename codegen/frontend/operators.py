@@ -23,7 +23,7 @@ from .changes import change, change_or_replace
 from .classes import classes_of, overloaded, special_method
 from .context import Context
 from .externals import Meaning, Piece, discrete
-from .identities import is_computed, is_same
+from .identities import is_computed, is_same, refuse_reshaped_number
 from .links import caught_up, end_to_end, note_repeats, of_constants, stored
 from .rewrites import containers
 from .rule_calls import apply_rule
@@ -451,6 +451,7 @@ def in_place(
     if sort not in NUMBERS:
         old.region.items.join(new.region.items)
     if sort in (Sort.ARRAY, Sort.LIST, Sort.DICT):
+        refuse_reshaped_number(context, old)
         changed = Held(content.atom, sort) if isinstance(content, Held) else content
         change(context, old, changed, spared)
         return old

@@ -48,6 +48,7 @@ def test_reversed_gives_its_items_once():
         (lambda x: np.squeeze(x[:1].copy()).T, 3),
         (lambda x: np.tensordot(x, [1, 0], 1), 3),
         (lambda x: np.squeeze(x[0] * 1), 1),
+        (lambda x: np.reshape(x[:1] * 1, ()), 3),
     ],
 )
 def test_an_array_without_axes_changes_under_every_name(make, factor):
@@ -59,3 +60,13 @@ def test_an_array_without_axes_changes_under_every_name(make, factor):
     value, gradient = vjpgen.compile(f).value_and_grad(X)
     assert value == f(X) == factor * 3.75
     assert [*gradient] == [factor * 2.5, factor * 1.5]
+
+
+def test_a_reshaped_number_is_not_changed_in_place():
+    def f(x):
+        first = second = np.sum(x).reshape(())
+        first *= 3
+        return second
+
+    with pytest.raises(ValueError, match="reshaped number"):
+        vjpgen.compile(f).grad(X)
