@@ -74,11 +74,12 @@ def with_source(found: Verification, module: Loaded) -> Report:
             runs.also_past_guards()
         # A branch that is the graph's own may be one that no call can take.
         owed = [x for x in unproved if x != JVP or not matches_its_graph(subject, module)]
+        sought = unproved if subject.rule.formulas.tangent else owed  # whose graph may be wrong
         for trial in (
-            chain(found.on_boundaries[calls:], _for_each_choice(found, sampler)) if owed else ()
+            chain(found.on_boundaries[calls:], _for_each_choice(found, sampler)) if sought else ()
         ):
             runs.at(trial)
-        while any(map(module.one_sided, owed)) and (another := next(more, None)):
+        while any(map(module.one_sided, sought)) and (another := next(more, None)):
             runs.at(another)
     except Fault as fault:
         is_stated = subject.rule.formulas.tangent and f"module's {JVP}" in str(fault)
