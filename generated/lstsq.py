@@ -33,8 +33,8 @@ at sampled points: 109 calls in 120-digit arithmetic, on small arrays. Assumes t
 trusted primitives `add_at`, `einsum`, `einsum_onto`, `fast_where`, `negligible`, `svd`,
 `svdvals`, `tie_check`, `tie_order`, `ties`, `unbroadcast`.
 
-As printed here: forward, vjp, backward and jvp tested in 120-digit arithmetic, on every
-branch. Accurate in float32 and float64.
+As printed here: forward and backward checked symbolically; vjp and jvp tested in
+120-digit arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

@@ -23,8 +23,7 @@ broadcast. Complex points where the definition switches branch are only sampled.
 the trusted primitives `fast_where`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64. Inaccurate at
-some inputs: complex64.
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

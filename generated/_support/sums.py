@@ -58,11 +58,11 @@ def unbroadcast_product(x: Any, y: Any, shape: Shape) -> Array:
     if type(x) is type(y) is np.ndarray and (given := x.shape) != shape and given == y.shape:
         is_real = x.dtype.char in "fd" and y.dtype is x.dtype
         if is_real and given[-1:] == shape and x.size:
-            sums: Array
-            if x.ndim == 2 and x.size <= 256:
-                sums = np.vecdot(x.T, y.T)
-            else:
-                sums = np.einsum("ij,ij->j", x.reshape(-1, *shape), y.reshape(-1, *shape))
+            sums: Array = (
+                np.vecdot(x.T, y.T)
+                if x.ndim == 2 and x.size <= 256
+                else np.einsum("ij,ij->j", x.reshape(-1, *shape), y.reshape(-1, *shape))
+            )
             return sums
     product: Array = x * y
     return product if product.shape == shape else unbroadcast(product, shape)
