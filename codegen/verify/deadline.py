@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 # Many times what the slowest built-in rule takes, so that no verdict depends on the machine.
 SECONDS = 120.0
+_AGAIN = 1.0  # since a library, or a callback of the garbage collector, may swallow the exception
 
 
 class OutOfTime(BaseException):
@@ -33,7 +34,7 @@ def _by_signal() -> Iterator[None]:
         raise OutOfTime
 
     previous = signal.signal(signal.SIGVTALRM, expire)
-    signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS, 1.0)  # again, if a library swallows it
+    signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS, _AGAIN)
     try:
         yield
     finally:
@@ -44,9 +45,16 @@ def _by_signal() -> Iterator[None]:
 @contextmanager
 def _by_timer() -> Iterator[None]:
     arguments = ctypes.c_ulong(threading.get_ident()), ctypes.py_object(OutOfTime)
-    timer = threading.Timer(SECONDS, ctypes.pythonapi.PyThreadState_SetAsyncExc, arguments)
-    timer.start()
+    done = threading.Event()
+
+    def expire() -> None:
+        seconds = SECONDS
+        while not done.wait(seconds):
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(*arguments)
+            seconds = _AGAIN
+
+    threading.Thread(target=expire, daemon=True).start()
     try:
         yield
     finally:
-        timer.cancel()
+        done.set()

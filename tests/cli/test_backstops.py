@@ -6,7 +6,9 @@ import os
 import select
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -40,6 +42,22 @@ def test_so_it_is_outside_the_main_thread(monkeypatch):
     with ThreadPoolExecutor(1) as pool:
         report = pool.submit(report_of, ENDLESS).result()
     assert (report.verdict, report.detail[:12]) == (Verdict.UNDECIDED, "time ran out")
+
+
+def test_a_deadline_that_is_swallowed_comes_again(monkeypatch):
+    def wait():
+        for _ in range(2000):
+            time.sleep(0.01)
+
+    def swallowing():
+        with deadline.deadline():
+            with suppress(deadline.OutOfTime):
+                wait()
+            wait()
+
+    monkeypatch.setattr(deadline, "SECONDS", 0.2)
+    with ThreadPoolExecutor(1) as pool, pytest.raises(deadline.OutOfTime):
+        pool.submit(swallowing).result()
 
 
 @pytest.mark.skipif(multiprocessing.get_start_method() != "fork", reason="workers need the patch")
