@@ -8,7 +8,7 @@ from ..errors import UserError
 from ..ir.builder import Builder
 from ..ir.graph import Apply, Atom, Block, Const, Node, Var, applications
 from ..ir.liveness import live_values, prune
-from ..ir.primitives import PRIMITIVES
+from ..ir.primitives import PRIMITIVES, primitive_of
 from ..ir.shapes import NO_AXES, broadcast, covers
 from ..ir.types import Is
 from ..registry.rule import Rule
@@ -49,13 +49,20 @@ class Program:
         block = _closed(self.rule, block, tangents=True)
         builder, memory = _extend(block), Memory(block, types_of(self.rule, block, True))
         out, tangent = _output(self.rule, builder, plain, block), block.results[1]
-        count, stated = len(self.rule.arguments), prune(plain, plain.results[:1])
         # Where the output is a view of an input, its tangent is one of that input's.
-        is_view = may_give_view(stated, types_of(self.rule, stated, True))
-        taken = memory[block.results[0]] | {*block.params[: count if is_view else None]}
+        count = len(self.rule.arguments) if _only_views(self.rule, plain) else None
+        taken = memory[block.results[0]] | {*block.params[:count]}
         if not memory[tangent].isdisjoint(taken):
             tangent = _copied(builder, tangent, "deep_copy" if self.rule.outputs else "copy")
         return prune(builder.block(block.params, [out, tangent]))
+
+
+def _only_views(rule: Rule, tangent: Block) -> bool:
+    """Whether no step towards the output makes a new array, whatever the params."""
+    forward = prune(tangent, tangent.results[:1])
+    types = types_of(rule, forward, True)
+    new = (x.results[0] for x in applications(forward) if primitive_of(x).is_new)
+    return may_give_view(forward, types) and all(types[x].is_python for x in new)
 
 
 def simplify(rule: Rule, block: Block, tangents: bool = False) -> Block:

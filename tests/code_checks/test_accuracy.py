@@ -160,8 +160,12 @@ def test_the_most_ordinary_failure_is_cited_first_and_then_one_for_each_bound():
     [
         (f"{TANH}, tangent: x_dot * (1 - out**2)", ["jvp in float32", "jvp in float64"]),
         (TANH, []),
-        # NumPy's complex log1p adds 1 first.
-        ("inputs: [x], complex: true, definition: log1p(x)", ["complex64"]),
+        ("inputs: [x], complex: true, definition: log1p(x)", []),
+        (
+            "inputs: [x], complex: true, definition: log1p(x), backward: g / conj(1 + x), "
+            "forward: log(1 + x) if iscomplexobj(x) else log1p(x)",
+            ["complex64"],
+        ),
         ("inputs: [x], complex: true, definition: x * x", []),
     ],
 )
