@@ -91,8 +91,9 @@ def jvp(
     (x_dot,) = _OP.tangents(tangents, (x,))
     if copy:
         out = np.copy(as_dtype(x, dtype))
-        out_dot = as_dtype(x_dot, dtype)
+        cast = as_dtype(x_dot, dtype)
     else:
         out = as_dtype(x, dtype)
-        out_dot = as_dtype(x_dot, dtype)
+        cast = as_dtype(x_dot, dtype)
+    out_dot = np.copy(cast)
     return out, as_dtype(out_dot, out.dtype)

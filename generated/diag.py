@@ -130,7 +130,7 @@ def jvp(tangents: Any, v: ArrayLike, k: int = 0) -> tuple[Array, Array]:
     (v_dot,) = _OP.tangents(tangents, (v,))
     if v.ndim == 2:
         out = np.diagonal(v, offset=k)
-        out_dot = np.diagonal(v_dot, offset=k)
+        diagonal_value = np.diagonal(v_dot, offset=k)
     else:
         len_v = len(v)
         steps = np.arange(len_v)
@@ -139,5 +139,6 @@ def jvp(tangents: Any, v: ArrayLike, k: int = 0) -> tuple[Array, Array]:
         steps_total = steps + np.maximum(k, 0).item()
         shape = (size, size)
         out = scatter_add(v, (total, steps_total), shape)
-        out_dot = scatter_add(v_dot, (total, steps_total), shape)
+        diagonal_value = scatter_add(v_dot, (total, steps_total), shape)
+    out_dot = np.copy(diagonal_value)
     return out, as_dtype(out_dot, out.dtype)

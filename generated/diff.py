@@ -268,5 +268,5 @@ def jvp(
         a_dot = np.concatenate((a_dot, append_dot), axis)
     length = np.maximum(whole.shape[axis] - n, 0).item()
     out = differences(whole, n, axis, length, lagging=False)
-    out_dot = differences(a_dot, n, axis, length, lagging=False)
+    out_dot = np.copy(differences(a_dot, n, axis, length, lagging=False))
     return out, as_dtype(out_dot, out.dtype)

@@ -146,7 +146,7 @@ def jvp(
     rng = as_seed("rng", rng)
     if not 0 <= p <= 1:
         raise ValueError("dropout: needs 0 <= p <= 1")
-    (out_dot,) = _OP.tangents(tangents, (input,))
+    (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():
         if not training or p == 0:
             out = input
@@ -155,5 +155,6 @@ def jvp(
             out = input * kept
             factor = np.divide(1, 1 - p).item() if p < 1 else 0
             out *= factor
-            out_dot = times(times(out_dot, kept), factor)
+            input_dot = times(times(input_dot, kept), factor)
+        out_dot = np.copy(input_dot)
     return out, as_dtype(out_dot, out.dtype)

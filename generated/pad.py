@@ -163,8 +163,9 @@ def jvp(
         shape = (array.size,)
     summed = unbroadcast(as_dtype(array_dot, out.dtype), out_part_shape)
     if mode == "constant":
-        out_dot = np.zeros_like(out)
-        out_dot = add_at(out_dot, index, summed)
+        dg = np.zeros_like(out)
+        dg = add_at(dg, index, summed)
     else:
-        out_dot = unbroadcast(summed.reshape(shape)[sources], out.shape)
+        dg = unbroadcast(summed.reshape(shape)[sources], out.shape)
+    out_dot = np.copy(dg)
     return out, as_dtype(out_dot, out.dtype)

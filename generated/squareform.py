@@ -31,6 +31,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
@@ -166,11 +167,12 @@ def jvp(
     count: Any = places[2]
     if X.ndim == 2:
         out = X[rows, columns]
-        out_dot = X_dot[rows, columns]
+        X_dot_part = X_dot[rows, columns]
     else:
         items: Any = (count, count)
         upper = scatter_add(X, (rows, columns), items)
         upper_dot = scatter_add(X_dot, (rows, columns), items)
         out = upper + upper.T
-        out_dot = upper_dot.T + upper_dot
+        X_dot_part = upper_dot.T + upper_dot
+    out_dot = np.copy(X_dot_part)
     return out, as_dtype(out_dot, out.dtype)
