@@ -12,6 +12,7 @@ from ..transforms.parts import with_paths
 from ..transforms.solvers import with_solvers
 from ..transforms.spans import with_spans
 from .derivatives import acts
+from .detours import refusing_detours
 
 
 def _inputs(graph: Block, places: Sequence[int]) -> list[Var]:
@@ -28,7 +29,7 @@ def for_derivatives(graph: Block, places: Sequence[int], twice: bool) -> Block:
 def prepared(request: Request, twice: bool = False) -> Block:
     """The same, and what makes them quick."""
     places = [i for i, x in enumerate(request.reading.parameters) if x.name in request.wrt]
-    graph = request.reading.graph
+    graph = refusing_detours(request.reading.graph, _inputs(request.reading.graph, places))
     if not any(map(acts, applications(graph))):
         graph = with_kink_flag(graph, _inputs(graph, places), twice)
     graph = for_derivatives(graph, places, twice)

@@ -22,7 +22,6 @@ from .conversions import plan_intake
 from .dead_ends import may_refuse
 from .declared import described_shapes, is_declared
 from .derivatives import Derivatives, acts
-from .detours import refuse_detours
 from .matrix_methods import MatrixWriter
 from .preparation import prepared
 from .roles import Role, roles_of
@@ -36,8 +35,6 @@ class Unused(UserError):
 def _fixed_outputs(request: Request, traced: Traced) -> list[Any]:
     """Those that depend on no input. An input that none depends on is likely a mistake too."""
     reading, found = request.reading, [*map(traced.sources, traced.trace.results)]
-    inputs = [x for x in reading.graph.params if x.name in request.wrt]
-    refuse_detours(reading.graph, inputs, reading.graph.results)
     unused = [name for name in request.wrt if not any(name in sources for sources in found)]
     if unused and not request.allow_unused:
         raise Unused(

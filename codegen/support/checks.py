@@ -27,6 +27,12 @@ def overlaps(value: Any, changed: Any) -> bool:
     return both and np.may_share_memory(value, changed) and np.shares_memory(value, changed)
 
 
+def holds_kind(value: Any, kinds: str) -> bool:
+    """Whether any item in it has one of these kinds of dtype."""
+    plain = str | bytes | float | complex | np.generic | np.ndarray
+    return any(isinstance(x, plain) and np.asarray(x).dtype.kind in kinds for x in all_items(value))
+
+
 def require_separate(name: str, changed: Any, *others: Any) -> None:
     parts = [*all_items(changed)]
     twice = any(overlaps(parts[:i], x) for i, x in enumerate(parts) if isinstance(x, np.ndarray))

@@ -34,6 +34,27 @@ def test_texts_and_keys_may_name_things():
     assert (value, *gradient) == (10.5, 0, 2)
 
 
+def with_history(x):
+    history = []
+    for entry in x:
+        history.append({"message": f"loss {entry**2:.2f}", "loss": entry**2})
+    return float(history[0]["loss"]) + np.sum(np.array([row["loss"] for row in history[1:]]))
+
+
+def renamed(x):
+    squares = {}
+    for name, entry in zip("ab" * len(x), x):  # noqa: B905
+        squares[name] = entry**2
+    for name, entry in sorted(squares.items()):
+        squares[f"{name}_half".upper()] = squares[name] = entry / 2
+    return sum(float(entry) for _, entry in squares.items())
+
+
+@pytest.mark.parametrize("f", [with_history, renamed])
+def test_numbers_may_share_a_container_with_texts(f):
+    np.testing.assert_allclose(vjpgen.compile(f).grad(X), 2 * X)
+
+
 def test_reversed_gives_its_items_once():
     with pytest.raises(vjpgen.CompileError, match="used up"):
         vjpgen.compile(lambda x: sum(items := reversed(x)) + sum(items)).grad(X)
