@@ -12,6 +12,7 @@ from tools.calls.statements import dense
 from vjpgen.support.arrays import sum_rows, times, unbroadcast
 from vjpgen.support.banded import band_matrix, band_product
 from vjpgen.support.contraction import contract
+from vjpgen.support.sums import unbroadcast_product
 from vjpgen.support.triangles import tril, triu
 from vjpgen.support.triangular import triangular_solve
 from vjpgen.targets.numpy.vendoring import _defines, support_homes
@@ -115,3 +116,9 @@ def test_no_two_support_files_define_one_name():
     assert set(support_homes()) == {name for name in counts if name[0] != "_"}
     assert len(counts) > 50
     assert [name for name, count in counts.items() if count > 1] == []
+
+
+def test_a_long_column_of_products_is_summed_as_accurately_as_numpy_sums_it():
+    column = np.full((1 << 20, 1), 0.1, np.float32)
+    total = unbroadcast_product(np.ones_like(column), column, (1,))
+    assert total == pytest.approx(0.1 * len(column), rel=1e-6)
