@@ -18,13 +18,15 @@ from .running import Loaded, quietly, spread, with_dtypes
 
 _ENTRIES = ((1,), (0, 1), (-1, 0, 1), (1, 2, 3))
 _ATTEMPTS = (1, 4, 0)  # for which the sampler draws short axes, mostly of several entries
-_CALLS = 16
+CALLS_ON_A_LATTICE = 16
 
 
-def lattice_calls(subject: Subject, cases: Sequence[Case], module: Loaded) -> Iterator[Sample]:
+def lattice_calls(
+    subject: Subject, cases: Sequence[Case], module: Loaded, count: int = CALLS_ON_A_LATTICE
+) -> Iterator[Sample]:
     """The module's forward takes each, though the definition may not."""
     sampler, random = Sampler(subject), Random(0)
-    for turn in range(_CALLS if cases else 0):
+    for turn in range(count if cases else 0):
         case = max(random.choices(cases, k=2), key=long_axes)
         call = sampler.call(case, _ATTEMPTS[turn % len(_ATTEMPTS)])
         fixed = {x: call[x] for x in subject.rule.fixed_arrays if call[x] is not None}

@@ -1,18 +1,22 @@
 """Shows that a module's text computes what was proved, or finds a call at which it does not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
+import numpy as np
+
 from ..verify.cases import long_axes
+from ..verify.coverage import is_elementwise
 from ..verify.numeric.counterexamples import Trial
+from ..verify.numeric.points import Sample
 from ..verify.numeric.samples import Sampler
 from ..verify.numeric.search import drawn_trials
 from ..verify.numeric.tolerance import DIGITS
 from ..verify.scope import listed
 from ..verify.verdict import Report, Verdict
 from ..verify.verify import Verification
-from .lattice import lattice_calls
+from .lattice import CALLS_ON_A_LATTICE, lattice_calls
 from .matching import FUNCTIONS, matches_in_every_case, matches_on_every_path
 from .primitives import fault_in_support
 from .running import Loaded
@@ -20,7 +24,7 @@ from .tangents import JVP, has_jvp, matches_its_graph, proves_jvp
 from .trial_runs import Fault, TrialRuns, functions_of
 
 _CALLS = 12  # and as many again if some function is not proved
-_MORE_CALLS = 200  # to reach the last branches
+_MORE_CALLS = 200  # to reach the last branches, or rare shapes
 _OURS = ". The rule holds, so the fault is vjpgen's; please report it"
 _STATED = ". The backward holds, so correct `tangent`, or leave it out to have it derived"
 
@@ -33,12 +37,6 @@ def _sentence(shown: dict[str, str]) -> str:
     return f"As printed here: {'; '.join(parts)}."
 
 
-def _is_printed_as_proved(found: Verification, module: Loaded, function: str) -> bool:
-    return matches_on_every_path(found.subject, module, function) or matches_in_every_case(
-        found.subject, module, function, found.runs
-    )
-
-
 def _for_each_choice(found: Verification, sampler: Sampler) -> Iterator[Trial]:
     """One arm of a test such as `ord in (1, -1)` stands for several values."""
     subject = found.subject
@@ -47,6 +45,20 @@ def _for_each_choice(found: Verification, sampler: Sampler) -> Iterator[Trial]:
     by_richness = sorted(found.cases, key=long_axes)
     for case in {(x, repr(case[x])): case for case in by_richness for x in names}.values():
         yield from drawn_trials(subject, [case], 1, sampler)
+
+
+def _arrays_in(sample: Sample) -> list[str]:
+    return [name for name, x in sample.call.items() if isinstance(x, np.ndarray) and x.size]
+
+
+def _crossed(samples: Sequence[Sample]) -> list[Sample]:
+    """A call of an elementwise rule in which each array alone gives the output one of its axes."""
+    sample = max((x for x in samples if x.g.size), key=lambda x: len(_arrays_in(x)), default=None)
+    if not sample or len(names := _arrays_in(sample)) < 2:
+        return []
+    shapes = dict(zip(names, 1 + np.eye(len(names), dtype=int), strict=True))
+    arrays = {name: np.full(shape, sample.call[name].flat[0]) for name, shape in shapes.items()}
+    return [Sample({**sample.call, **arrays}, np.full([2] * len(names), sample.g.flat[0]))]
 
 
 def with_source(found: Verification, module: Loaded) -> Report:
@@ -60,12 +72,21 @@ def with_source(found: Verification, module: Loaded) -> Report:
         if text := fault_in_support(module):
             raise Fault(text)
         # Floats first, since they are quick and show most faults.
-        drawn = drawn_trials(subject, cases, calls, Sampler(subject))
+        drawn = [*drawn_trials(subject, cases, calls, Sampler(subject))]
         for trial in chain(drawn, found.on_boundaries[:calls]):
             runs.at(trial)
-        for sample in lattice_calls(subject, cases, module):
+        for sample in _crossed(drawn) if is_elementwise(subject) else ():
+            runs.at(sample, again=False)
+        # A text that is not step for step its graph may hide a slip that few calls show.
+        strays = [x for x in FUNCTIONS if not matches_on_every_path(subject, module, x)]
+        for sample in lattice_calls(
+            subject, cases, module, _MORE_CALLS if strays else CALLS_ON_A_LATTICE
+        ):
             runs.screen(sample)
-        unproved = [x for x in FUNCTIONS if not _is_printed_as_proved(found, module, x)]
+        if strays:
+            for trial in drawn_trials(subject, cases[::-1], 5 * calls, Sampler(subject)):
+                runs.at(trial, again=False)
+        unproved = [x for x in strays if not matches_in_every_case(subject, module, x, found.runs)]
         unproved += [JVP] * (has_jvp(module) and not proves_jvp(found, module))
         runs.also_in_many_digits(unproved)
         for trial in drawn_trials(subject, cases[::-1], calls, sampler) if unproved else ():

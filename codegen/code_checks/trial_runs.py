@@ -109,11 +109,12 @@ class TrialRuns:
         self._passed: list[Sample] = []
         self.unread: set[str] = set()
 
-    def at(self, trial: Sample) -> None:
+    def at(self, trial: Sample, again: bool = True) -> None:
+        """`again`: the call is kept for the checks in many digits."""
         with _located(trial):
             self._each_in_many_digits(trial)
             self._on_floats(trial)
-        self._passed.append(trial)
+        self._passed += [trial] * again
 
     def screen(self, sample: Sample) -> None:
         """Holds the functions against each other on floats. Many digits judge where they differ."""

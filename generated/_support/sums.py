@@ -56,8 +56,8 @@ def broadcast_dot(x: Any, y: Any, axis: Axis, may_copy: bool = True) -> Array:
 def unbroadcast_product(x: Any, y: Any, shape: Shape) -> Array:
     """unbroadcast(x * y, shape). A product that is summed over its rows is never stored."""
     if type(x) is type(y) is np.ndarray and (given := x.shape) != shape and given == y.shape:
-        is_real = x.dtype.char in "fd" and y.dtype is x.dtype
-        if is_real and given[-1:] == shape and x.size:
+        is_by_rows = given[-1:] == shape and x.size and y.dtype is x.dtype
+        if is_by_rows and sums_by_blas(x.size // shape[0], x.dtype):
             sums: Array = (
                 np.vecdot(x.T, y.T)
                 if x.ndim == 2 and x.size <= 256

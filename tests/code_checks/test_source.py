@@ -113,6 +113,20 @@ def test_an_array_that_is_read_after_a_write_to_its_alias_is_not_matched():
     assert audited(verified(), text).verdict is Verdict.REFUTED
 
 
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("scipy_cholesky", "left.conj().mT", "left.mT"),
+        ("t_cdf", "shapes(x.shape,", "shapes(scale.shape,"),
+    ],
+)
+def test_a_slip_that_few_calls_show_is_found(name, right, wrong):
+    found = verification(Subject(program_of(built_in_rules()[name])))
+    before, backward = draft(found.subject.program).split("def backward(")
+    text = f"{before}def backward({backward.replace(right, wrong, 1)}"
+    assert audited(found, text).verdict is Verdict.REFUTED
+
+
 @pytest.mark.parametrize("slip", ["(2, -1)", "(1, -2)"])
 def test_each_choice_is_run_though_several_share_a_branch(slip):
     found = verification(Subject(program_of(built_in_rules()["matrix_norm"])))
