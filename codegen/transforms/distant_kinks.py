@@ -8,7 +8,7 @@ the printed function compares its derivative with those beside the point: see `s
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from ..ir import types
 from ..ir.builder import Builder, keep, name_value
@@ -156,16 +156,17 @@ class _Suspects:
         makers = (self._layout.producers.get(y) for x in users for y in self._factors(x))
         return _is_only(step, "sign") and any(_is_only(x, "abs") for x in makers)
 
-    def _select(self, masks: Sequence[Atom]) -> bool:
-        """Whether a step that mixes entries takes one of them, perhaps in a list or as indices."""
+    @cached_property
+    def _selecting(self) -> set[Atom]:
+        """The masks that some step with a gradient takes, perhaps in a list or as indices."""
 
         def reformed(node: Apply) -> Sequence[Atom]:
             is_moved = {*map(moves_entries, ingredients(node.op))} == {True}
             is_other = getattr(node.op, "noun", "") in _REFORMING or works_entrywise(node)
             return node.args * ((is_moved or is_other) and node.results[0] not in self._active)
 
-        forms = descendants(self._graph, masks, reformed)
-        return any(x.results[0] in self._needed for x in self._steps if forms.intersection(x.args))
+        taken = (y for x in self._steps if x.results[0] in self._needed for y in x.args)
+        return ancestors(self._graph, taken, reformed)
 
     def _is_alone(self, step: Apply, corner: Corner) -> bool:
         """Whether its entries switch independently or never meet, and none other does elsewhere."""
@@ -187,7 +188,9 @@ class _Suspects:
             if is_even(step.op) and not self._twice and is_first:
                 continue
             corner = Corner(step, self._layout, self._switches, self._active, self._needed)
-            is_kink = corner.is_kink(1 + self._twice) or self._select(corner.masks)
+            is_kink = corner.is_kink(1 + self._twice) or not self._selecting.isdisjoint(
+                corner.masks
+            )
             is_hidden = self._signs_a_size(step) and len(corner.leaves) > 1
             if is_hidden or (is_kink and not self._is_alone(step, corner)):
                 yield step, partial(_at_tie, step)
