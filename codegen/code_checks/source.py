@@ -75,7 +75,8 @@ def with_source(found: Verification, module: Loaded) -> Report:
         drawn = [*drawn_trials(subject, cases, calls, Sampler(subject))]
         for trial in chain(drawn, found.on_boundaries[:calls]):
             runs.at(trial)
-        for sample in _crossed(drawn) if is_elementwise(subject) else ():
+        takes_any_shapes = {*subject.rule.patterns.values()} <= {"..."}
+        for sample in _crossed(drawn) if takes_any_shapes and is_elementwise(subject) else ():
             runs.at(sample, again=False)
         # A text that is not step for step its graph may hide a slip that few calls show.
         strays = [x for x in FUNCTIONS if not matches_on_every_path(subject, module, x)]
