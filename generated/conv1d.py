@@ -192,20 +192,19 @@ def backward(
     kernel = (taps, 1)
     steps = window_steps(weight.shape[2:], stride, padding, dilation)
     count = window_count(size, kernel, steps)
-    images_size = weight.shape[1]
-    images = input.reshape(-1, groups, images_size, length, 1)
-    filters = weight.reshape(groups, -1, images_size, taps, 1)
-    first_count = count[0]
-    maps_count = (first_count, 1)
-    maps = unfold_matmul(images, filters, maps_count, steps)
-    product = maps.reshape(*input.shape[:-2], weight.shape[0], first_count)
-    out = product if bias is None else product + bias[:, None]
-    g = _OP.cotangent(g, out.shape, input.dtype)
-    dmaps = g.reshape(-1, *filters.shape[:2], *maps_count)
+    filters_size = weight.shape[1]
+    filters = weight.reshape(groups, -1, filters_size, taps, 1)
+    new_steps = window_steps(weight.shape[2:], stride, padding, dilation)
+    new_count = window_count((input.shape[-1], 1), (weight.shape[2], 1), new_steps)
+    g = _OP.cotangent(
+        g, (*input.shape[:-2], weight.shape[0], new_count[0]), input.dtype
+    )
+    dmaps = g.reshape(-1, *filters.shape[:2], count[0], 1)
     if "input" in wanted:
         dimages = matmul_fold(dmaps, filters, size, steps)
         dinput = dimages.reshape(input.shape)
     if "weight" in wanted:
+        images = input.reshape(-1, groups, filters_size, length, 1)
         dfilters = unfold_outer(images, dmaps, kernel, steps)
         dweight = dfilters.reshape(weight.shape)
     if "bias" in wanted:

@@ -187,18 +187,21 @@ def backward(
     kernel = weight.shape[2:]
     steps = transposed_steps(stride, padding, dilation)
     size = covered_size(count, kernel, steps, output_padding)
-    filters = weight.reshape(groups, -1, *weight.shape[1:])
-    maps = input.reshape(-1, *filters.shape[:2], *count)
-    images = matmul_fold(maps, filters, size, steps)
-    factor = weight.shape[1]
-    product = images.reshape(*input.shape[:-3], groups * factor, *size)
-    out = product if bias is None else product + bias[:, None, None]
-    g = _OP.cotangent(g, out.shape, input.dtype)
-    dimages = g.reshape(-1, groups, factor, *size)
+    new_steps = transposed_steps(stride, padding, dilation)
+    new_size = covered_size(
+        input.shape[-2:], weight.shape[2:], new_steps, output_padding
+    )
+    g = _OP.cotangent(
+        g, (*input.shape[:-3], groups * weight.shape[1], *new_size), input.dtype
+    )
+    dimages = g.reshape(-1, groups, weight.shape[1], *size)
+    if "input" in wanted or "weight" in wanted:
+        filters = weight.reshape(groups, -1, *weight.shape[1:])
     if "input" in wanted:
         dmaps = unfold_matmul(dimages, filters, count, steps)
         dinput = dmaps.reshape(input.shape)
     if "weight" in wanted:
+        maps = input.reshape(-1, *filters.shape[:2], *count)
         dfilters = unfold_outer(dimages, maps, kernel, steps)
         dweight = dfilters.reshape(weight.shape)
     if "bias" in wanted:

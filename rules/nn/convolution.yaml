@@ -67,6 +67,10 @@ conv1d:
     maps = unfold_matmul(images, filters, (count[0], 1), steps)
     product = reshape(maps, (*input.shape[:-2], weight.shape[0], count[0]))
     product if bias is None else product + bias[:, None]
+  output_shape: |
+    steps = window_steps(weight.shape[2:], stride, padding, dilation)
+    count = window_count((input.shape[-1], 1), (weight.shape[2], 1), steps)
+    (*input.shape[:-2], weight.shape[0], count[0])
   backward: |
     dmaps = reshape(g, (-1, *filters.shape[:2], count[0], 1))
     dimages = matmul_fold(dmaps, filters, size, steps)
@@ -99,6 +103,10 @@ conv_transpose2d:
     images = matmul_fold(maps, filters, size, steps)
     product = reshape(images, (*input.shape[:-3], groups * weight.shape[1], *size))
     product if bias is None else product + bias[:, None, None]
+  output_shape: |
+    steps = transposed_steps(stride, padding, dilation)
+    size = covered_size(input.shape[-2:], weight.shape[2:], steps, output_padding)
+    (*input.shape[:-3], groups * weight.shape[1], *size)
   backward: |
     dimages = reshape(g, (-1, groups, weight.shape[1], *size))
     dmaps = unfold_matmul(dimages, filters, count, steps)
