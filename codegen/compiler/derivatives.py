@@ -189,8 +189,8 @@ class Derivatives:
         """Also takes the tangents, and also gives one for each output."""
         graph = self._tangent_graph(keep_rules=False)
         builder, outputs = Builder(), graph.results[: self._count]
-        for pair in zip(outputs, graph.results[self._count :], strict=True):
-            if may_complete_a_basis(self._graph):
+        if may_complete_a_basis(self._graph):
+            for pair in zip(outputs, graph.results[self._count :], strict=True):
                 builder.emit(_DETERMINED, pair)
         graph = Block(graph.params, (*graph.nodes, *builder.nodes), (*graph.results, *outputs))
         typed = self._typed(self._taking_tangents(graph))

@@ -148,7 +148,7 @@ class Project:
         found += [writer.jvp(derive.jvp())] if "jvp" in names else []
         found += (writer.gradient(x, self._product(x)) for x in ("hvp", "hessp") if x in names)
         found += matrices.functions(names)
-        if "forward" not in names and any("across_kinks(" in x for x in found):
+        if "forward" not in names and writer.globals & {"across_kinks", "pullback_across_kinks"}:
             found.append(writer.forward(derive.forward()))  # it tells a kink from a jump
         return found
 
